@@ -1,0 +1,1 @@
+"""Releases notebook labs and grades them."""

@@ -1,0 +1,115 @@
+"""The rules that a master keeps, and its student and solution versions."""
+
+import ast
+import copy
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from autograder.authoring import blanks
+from autograder.errors import CourseError
+from autograder.lab import CHECK_PREFIX, joined
+
+Notebook = Mapping[str, Any]
+RawCell = dict[str, Any]
+POINTS = "{points}"
+
+
+def student_version(lab: str, master: Notebook) -> dict[str, Any]:
+    return _version(lab, master, lambda cell: _blanked(lab, cell).source)
+
+
+def solution_version(lab: str, master: Notebook) -> dict[str, Any]:
+    def solved(cell: RawCell) -> str:
+        source = joined(cell["source"])
+        return blanks.without_markers(source, cell["cell_type"]) if _role(cell).get("solution") else source
+
+    return _version(lab, master, solved)
+
+
+def secrets(lab: str, master: Notebook) -> list[tuple[str, str, str]]:
+    """All that the student version leaves out, as (cell name, cell type, text)."""
+    return [
+        (_name(cell), cell["cell_type"], text)
+        for cell in master["cells"]
+        for text in _blanked(lab, cell).removed
+    ]
+
+
+def solutions(master: Notebook) -> dict[str, str]:
+    """The source of each exercise's solution."""
+    return {_name(cell): joined(cell["source"]) for cell in master["cells"] if _is_answer(cell)}
+
+
+def _version(lab: str, master: Notebook, source_of: Callable[[RawCell], str]) -> dict[str, Any]:
+    _check_exercises(lab, master["cells"])
+    notebook = copy.deepcopy(dict(master))
+    points = None
+    for cell in reversed(notebook["cells"]):
+        points = _role(cell).get("points", points) if _role(cell).get("grade") else points
+        cell["source"] = source_of(cell)
+        if cell["cell_type"] == "markdown" and points is not None:
+            cell["source"] = cell["source"].replace(POINTS, f"{points:g}")
+        if "id" in cell:
+            # Colab may save as nbformat 4.0, which drops a cell's id but keeps this one.
+            cell["metadata"]["id"] = cell["id"]
+    return notebook
+
+
+def _blanked(lab: str, cell: RawCell) -> blanks.Blanked:
+    source = joined(cell["source"])
+    try:
+        if not _role(cell).get("solution"):
+            blanks.refuse_markers(source)
+            return blanks.Blanked(source, ())
+        blanked = blanks.blank_code(source) if cell["cell_type"] == "code" else blanks.blank_text(source)
+    except blanks.MarkerError as error:
+        raise CourseError(f"{lab}, cell {_name(cell)!r}, {error}.") from error
+    if not blanked.removed:
+        raise CourseError(f"{lab}, cell {_name(cell)!r}: mark its solution, or students will be handed it.")
+    return blanked
+
+
+def _check_exercises(lab: str, cells: list[RawCell]) -> None:
+    def stop(name: str, problem: str) -> CourseError:
+        return CourseError(f"{lab}, cell {name!r}: {problem}.")
+
+    for name, count in Counter(_name(cell) for cell in cells if _role(cell)).items():
+        if count > 1:
+            raise stop(name, f"{count} cells have this grade_id; give each its own")
+    unchecked = []
+    for cell in cells:
+        name, role = _name(cell), _role(cell)
+        if role.get("grade") and not (isinstance(role.get("points"), int | float) and role["points"] >= 0):
+            raise stop(name, "a graded cell needs a number of points")
+        if _is_answer(cell):
+            if cell["cell_type"] != "code" or not _defines(joined(cell["source"]), name):
+                raise stop(name, f"an answer cell must define a function or class called {name}")
+            unchecked.append(CHECK_PREFIX + name)
+        elif role.get("grade") and not role.get("solution"):
+            if name not in unchecked:
+                raise stop(name, f"a visible check is called {CHECK_PREFIX}NAME and follows the answer NAME")
+            unchecked.remove(name)
+    for name in unchecked:
+        raise stop(name.removeprefix(CHECK_PREFIX), f"add a grade cell {name!r} with the exercise's points")
+
+
+def _defines(source: str, name: str) -> bool:
+    try:
+        body = ast.parse(source).body
+    except SyntaxError:
+        return True  # blanking the cell reports this, with its line
+    return any(isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name for node in body)
+
+
+def _is_answer(cell: RawCell) -> bool:
+    return bool(_role(cell).get("solution")) and not _role(cell).get("grade")
+
+
+def _role(cell: RawCell) -> dict[str, Any]:
+    role: dict[str, Any] = cell["metadata"].get("nbgrader", {})
+    return role
+
+
+def _name(cell: RawCell) -> str:
+    return str(_role(cell).get("grade_id") or cell.get("id") or joined(cell["source"])[:40])

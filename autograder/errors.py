@@ -1,0 +1,13 @@
+"""The three ways in which things go wrong, by whose move it is next."""
+
+
+class CourseError(Exception):
+    """The call or the course folder is wrong. The message tells the instructor the cause and the next step."""
+
+
+class Refused(Exception):
+    """A submission can't be graded. The message tells the student what to do."""
+
+
+class GraderError(Exception):
+    """The engine or a suite failed. Never the student's fault, and never a score."""

@@ -1,0 +1,1 @@
+"""Runs hidden suites against answers and scores them."""

@@ -1,0 +1,79 @@
+"""A lab as students see it: its exercises, written questions and given code. Holds no solution."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+CHECK_PREFIX = "check_"
+GIVEN_TAG = "given"
+
+
+@dataclass(frozen=True)
+class Cell:
+    number: int  # position in the notebook, from 1
+    kind: str  # "code", "markdown" or "raw"
+    source: str
+    grade_id: str | None = None
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Exercise:
+    name: str
+    points: float
+    starter: str
+    visible_check: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """A written answer, which a person marks."""
+
+    name: str
+    points: float
+    prompt: str
+    starter: str
+
+
+@dataclass(frozen=True)
+class Lab:
+    name: str
+    cells: tuple[Cell, ...]
+    given: tuple[str, ...]
+    exercises: tuple[Exercise, ...]
+    questions: tuple[Question, ...]
+    # The exercise names of the course's other labs, by which a notebook for one of them is recognised.
+    other_labs: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(exercise.name for exercise in self.exercises)
+
+    @property
+    def max_score(self) -> float:
+        return sum(exercise.points for exercise in self.exercises)
+
+
+def joined(source: str | list[str]) -> str:
+    """A notebook stores text as one string or as a list of lines."""
+    return source if isinstance(source, str) else "".join(source)
+
+
+def lab_from_release(name: str, notebook: Mapping[str, Any]) -> Lab:
+    """Describe the lab in a released notebook, given as parsed JSON."""
+    cells: list[Cell] = []
+    given, exercises, questions = [], [], []
+    for number, raw in enumerate(notebook["cells"], start=1):
+        role = raw["metadata"].get("nbgrader", {})
+        cell = Cell(number, raw["cell_type"], joined(raw["source"]), role.get("grade_id"), raw.get("id"))
+        if GIVEN_TAG in raw["metadata"].get("tags", ()):
+            given.append(cell.source)
+        elif role.get("grade") and role.get("solution"):
+            prompt = cells[-1].source if cells else ""
+            questions.append(Question(role["grade_id"], float(role["points"]), prompt, cell.source))
+        elif role.get("grade"):
+            exercise = role["grade_id"].removeprefix(CHECK_PREFIX)
+            starter = next(earlier.source for earlier in cells if earlier.grade_id == exercise)
+            exercises.append(Exercise(exercise, float(role["points"]), starter, cell.source))
+        cells.append(cell)
+    return Lab(name, tuple(cells), tuple(given), tuple(exercises), tuple(questions))

@@ -1,0 +1,1 @@
+"""GitHub, Classroom 50 and Gradescope."""

@@ -1,0 +1,118 @@
+"""An answer with the statements that it needs, and how those are run."""
+
+import __future__
+
+import ast
+import functools
+import linecache
+import re
+import sys
+import traceback
+import types
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+# What `???` becomes. A subscript is valid on either side of an assignment.
+BLANK = "__blank__[0]"
+_CELL_FILE = re.compile(r"<cell (\d{1,9})>")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One top-level statement."""
+
+    source: str
+    cell: int  # 0 for a stand-in, which is not in the student's notebook
+    line: int
+    names: tuple[str, ...]  # what it binds
+
+
+@dataclass(frozen=True)
+class Program:
+    exercise: str
+    steps: tuple[Step, ...]
+    imports: tuple[str, ...] = ()  # every import statement in the steps, those inside functions too
+
+    def line(self, cell: int, line: int) -> str | None:
+        """The text of one of the student's lines, if the program holds it."""
+        for step in self.steps:
+            lines = step.source.split("\n")
+            if step.cell == cell > 0 and step.line <= line < step.line + len(lines):
+                return lines[line - step.line].replace(BLANK, "???").strip()
+        return None
+
+
+class Blank(BaseException):
+    """Execution reached a `???`. Not an `Exception`, so that an answer's own handlers let it through."""
+
+
+class _Blanks:
+    def __getitem__(self, key: object) -> NoReturn:
+        raise Blank
+
+    def __setitem__(self, key: object, value: object) -> NoReturn:
+        raise Blank
+
+
+class _Shell:
+    """Stands where IPython would, for magics and shell lines inside a definition."""
+
+    def __getattr__(self, name: str) -> Any:
+        return _nothing
+
+
+def _nothing(*args: object, **kwargs: object) -> None:
+    return None
+
+
+def run_given(sources: Iterable[str]) -> dict[str, Any]:
+    """The names that the lab's given code binds."""
+    module = sys.modules["given"] = types.ModuleType("given")
+    for source in sources:
+        exec(compile(source, "<given>", "exec"), vars(module))
+    return {name: value for name, value in vars(module).items() if not name.startswith("__")}
+
+
+def new_namespace(given: dict[str, Any]) -> dict[str, Any]:
+    """An empty notebook's globals, with the given code. Takes over `__main__`, where dataclasses look."""
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(module).update({"__blank__": _Blanks(), "get_ipython": _Shell, "display": _nothing}, **given)
+    return vars(module)
+
+
+def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any]) -> None:
+    if step.cell:
+        exec(_compiled(step), namespace)
+        return
+    # A stand-in has globals of its own: the student's helpers can't change it, nor it theirs.
+    own = {"__name__": "__main__", **given}
+    exec(_compiled(step), own)
+    namespace.update({name: own[name] for name in step.names})
+
+
+@functools.cache
+def _compiled(step: Step) -> types.CodeType:
+    filename = f"<cell {step.cell}>"
+    if step.cell:
+        # Decorators such as torch.jit.script read the source back.
+        lines = list(linecache.getlines(filename))
+        own = [line + "\n" for line in step.source.split("\n")]
+        lines += ["\n"] * (step.line - 1 + len(own) - len(lines))
+        lines[step.line - 1 : step.line - 1 + len(own)] = own
+        linecache.cache[filename] = (0, None, lines, filename)
+    # Annotations stay unevaluated, as they do from Python 3.14 on: one that names nothing changes no result.
+    flags = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    code: types.CodeType = compile("\n" * (step.line - 1) + step.source + "\n", filename, "exec", flags)
+    return code
+
+
+def locate(error: BaseException) -> tuple[int, int] | None:
+    """The cell and line of the student's own code that was running last when `error` arose."""
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno or 1))
+    for filename, line in reversed(places):
+        if (match := _CELL_FILE.fullmatch(filename)) and int(match[1]):
+            return int(match[1]), line
+    return None

@@ -1,0 +1,1 @@
+"""From reports to the gradebook, feedback and exports."""

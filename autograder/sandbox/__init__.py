@@ -1,0 +1,1 @@
+"""Confined workers that run answers, and the plain data that crosses to them."""

@@ -1,0 +1,171 @@
+"""The trusted side's hold on a warm parent and its workers."""
+
+import json
+import os
+import signal
+import site
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from autograder.errors import GraderError
+from autograder.sandbox import parent, wire
+from autograder.sandbox.confinement import Policy
+from autograder.sandbox.watchdog import TICK, Stopped, Watchdog
+
+_REQUEST_LIMIT = 1 << 30
+
+
+def environment() -> dict[str, str]:
+    """All the variables that a worker sees. The parent starts with only these, so no other is in its memory."""
+    variables = {
+        "PATH": os.defpath,
+        "LC_ALL": "C.UTF-8",
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "TMPDIR": tempfile.gettempdir(),
+        "USER": "student",
+        "CUDA_VISIBLE_DEVICES": "",
+        "TOKENIZERS_PARALLELISM": "false",
+    }
+    switches = ["HF_HUB_OFFLINE", "TQDM_DISABLE", "TORCH_COMPILE_DISABLE", "MALLOC_ARENA_MAX"]
+    # A child hangs if its parent ever ran an operation on two threads.
+    switches += [f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS")]
+    # These say where the libraries are, and which of their routines are safe on this processor.
+    inherited = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    variables |= {name: os.environ[name] for name in inherited if name in os.environ}
+    return variables | dict.fromkeys(switches, "1")
+
+
+class WarmParent:
+    def __init__(self, setup: parent.Setup) -> None:
+        self._control, theirs = socket.socketpair()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
+        with theirs:
+            self._process = subprocess.Popen(
+                [*parent.command("serve"), str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                env=environment(),
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                start_new_session=True,  # it must outlive a killed grader, to clean up
+            )
+        with Connection(os.dup(self._control.fileno())) as connection:
+            connection.send(setup)
+
+    def new_lane(self) -> socket.socket:
+        """A socket to a spawner of its own. Doesn't wait for the parent to be warm."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            try:
+                socket.send_fds(self._control, [b"+"], [theirs.fileno()])
+            except OSError as error:
+                ours.close()
+                raise GraderError(f"The warm parent has stopped. {self.last_words()}") from error
+        return ours
+
+    def last_words(self) -> str:
+        lines = os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace").strip().splitlines()
+        return lines[-1] if lines else ""
+
+    def close(self) -> None:
+        """Call this after closing every lane."""
+        self._control.close()
+        self._process.wait()
+        self._log.close()
+
+
+def can_fork() -> bool:
+    # macOS's system libraries are not safe to use after a fork.
+    return sys.platform == "linux"
+
+
+class Worker:
+    """One worker. After `Stopped`, only `close` is of any use."""
+
+    def __init__(self, lane: socket.socket, policy: Policy, packages: Iterable[str]) -> None:
+        self._lane, self._limit = lane, policy.output_mb << 20
+        self._status: int | None = None
+        self._channel, theirs = socket.socketpair()
+        with theirs:
+            request = json.dumps(sorted(set(packages) & set(parent.ON_DEMAND))).encode()
+            pid, scratch = self._ask_spawner(request, [theirs.fileno()])
+        if not self._channel.recv(1):
+            self.close()
+            raise GraderError("A worker could not be started.")
+        self._channel.settimeout(TICK)
+        self.watchdog = Watchdog(pid, Path(scratch), policy)
+
+    def request(self, operation: str, **fields: object) -> tuple[str, Any]:
+        """The kind of reply and its content, which may be any plain data at all."""
+        message = wire.encode((operation, fields), _REQUEST_LIMIT)
+        try:
+            self._send(wire.LENGTH.pack(len(message)) + message)
+            (size,) = wire.LENGTH.unpack(self._receive(wire.LENGTH.size))
+            if size > self._limit:
+                raise wire.WireError("is too large")
+            match wire.decode(self._receive(size)):
+                case (str(kind), content):
+                    return kind, content
+            raise wire.WireError("is malformed")
+        except wire.WireError as error:
+            raise Stopped("garbled", "interfered with the grader's connection to it") from error
+        except ConnectionError as error:
+            raise Stopped("died", _cause_of_death(self.close())) from error
+
+    def close(self) -> int:
+        """Kill the worker with all that it started, and remove its files. Returns its exit status."""
+        if self._status is None:
+            self._status = self._ask_spawner(b"-", [])
+            self._channel.close()
+        return self._status
+
+    def _ask_spawner(self, request: bytes, descriptors: list[int]) -> Any:
+        try:
+            if descriptors:
+                socket.send_fds(self._lane, [request], descriptors)
+            else:
+                self._lane.sendall(request)
+            with self._lane.makefile("rb") as replies:
+                return json.loads(replies.readline())
+        except (OSError, ValueError) as error:
+            self._channel.close()
+            raise GraderError("The warm parent has stopped.") from error
+
+    def _send(self, message: bytes) -> None:
+        rest = memoryview(message)
+        while rest:
+            self.watchdog.look()
+            try:
+                rest = rest[self._channel.send(rest) :]
+            except TimeoutError:
+                continue
+
+    def _receive(self, size: int) -> bytes:
+        received = bytearray()
+        while len(received) < size:
+            self.watchdog.look()
+            try:
+                chunk = self._channel.recv(min(size - len(received), 1 << 20))
+            except TimeoutError:
+                self.watchdog.waited()
+                continue
+            if not chunk:
+                raise ConnectionResetError
+            received += chunk
+        return bytes(received)
+
+
+def _cause_of_death(status: int) -> str:
+    if status >= 0:
+        return f"ended the Python process, with exit code {status}"
+    return f"crashed the Python process ({signal.strsignal(-status)})"

@@ -1,0 +1,107 @@
+"""What this machine offers to confine an answer, and how a worker enters it."""
+
+import os
+import resource
+import site
+import sys
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from autograder.errors import CourseError
+from autograder.sandbox import landlock, libc, seccomp
+
+LANDLOCK, SECCOMP, RLIMITS, SECOND_USER = "landlock", "seccomp", "rlimits", "second-user"
+NOBODY = 65534
+_SYSTEM = """
+    /lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share/zoneinfo /etc/ld.so.cache /etc/localtime
+    /dev/urandom /proc/cpuinfo /sys/devices/system/cpu
+""".split()
+
+
+@dataclass(frozen=True)
+class Policy:
+    layers: tuple[str, ...]
+    protected: tuple[Path, ...]  # never readable, even inside a library folder
+    models: dict[str, Path]
+    cpu_seconds: float
+    memory_mb: int
+    output_mb: int
+    file_mb: int
+    processes: int
+
+
+def offered() -> tuple[str, ...]:
+    """The layers that work here."""
+    present = {LANDLOCK: landlock.abi() > 0, SECCOMP: seccomp.available(), RLIMITS: sys.platform == "linux"}
+    return tuple(layer for layer, works in present.items() if works)
+
+
+def required() -> tuple[str, ...]:
+    """The layers for students' code, or an error where they would not hold it."""
+    layers = offered()
+    needs = {LANDLOCK: "Landlock (Linux 5.13 or newer)", SECCOMP: "seccomp (Linux, with libseccomp2)"}
+    if missing := [description for layer, description in needs.items() if layer not in layers]:
+        raise CourseError(
+            f"This machine can't confine students' code: it lacks {' and '.join(missing)}. Grade on a Linux "
+            "machine or in the course's GitHub workflow, or pass --unconfined to let that code read and "
+            "change your files. `autograder doctor` shows what is here."
+        )
+    return layers
+
+
+class Confinement:
+    """Prepared once, and entered by every worker that is forked afterwards."""
+
+    def __init__(self, policy: Policy, scratch: Path) -> None:
+        self._policy = policy
+        self._rules = self._filter = None
+        if LANDLOCK in policy.layers:
+            libraries = _libraries()
+            # An installed copy of this package holds the labs, with their solutions and suites.
+            packages = [Path(__file__).parents[1], *(folder / "autograder" for folder in libraries)]
+            models = [file for folder in policy.models.values() for file in (folder, *folder.rglob("*"))]
+            readable = [*libraries, *map(Path, _SYSTEM), Path(sys.base_prefix, "lib"), *models]
+            self._rules = landlock.ruleset(readable, [*policy.protected, *packages], scratch)
+        if SECCOMP in policy.layers:
+            self._filter = seccomp.compile_filter(may_fork=policy.processes > 1)
+        if SECOND_USER in policy.layers:
+            os.chown(scratch, NOBODY, NOBODY)
+
+    def enter(self, channel: int) -> None:
+        """Give up, for good, everything but the descriptor `channel`."""
+        policy = self._policy
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if RLIMITS in policy.layers:
+            # The parent's libraries already map gigabytes, so the limit is an allowance on top.
+            memory = psutil.Process().memory_info().vms + (policy.memory_mb << 20)
+            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (policy.file_mb << 20, policy.file_mb << 20))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+        if SECOND_USER in policy.layers:
+            os.setgroups([])
+            os.setgid(NOBODY)
+            os.setuid(NOBODY)
+        libc.die_with_parent()  # after the change of user, which would cancel it
+        if self._rules is not None or self._filter is not None:
+            libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
+        if self._rules is not None:
+            landlock.restrict(self._rules)
+        null = os.open(os.devnull, os.O_RDWR)
+        for standard in (0, 1, 2):
+            os.dup2(null, standard)
+        os.closerange(3, channel)
+        os.closerange(channel + 1, 1 << 16)
+        if self._filter is not None:
+            seccomp.load(self._filter)
+
+
+def _libraries() -> list[Path]:
+    # Not sys.path: an editable install puts the course itself there.
+    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    folders += [*site.getsitepackages(), *site.getsitepackages([sys.base_prefix])]
+    if site.ENABLE_USER_SITE:
+        folders.append(site.getusersitepackages())
+    return [Path(folder) for folder in dict.fromkeys(folders)]

@@ -1,0 +1,180 @@
+"""The warm parent: imports a lab's libraries once, so that a worker costs only a fork.
+
+It forks a spawner for each lane of the grader, and a spawner forks that lane's workers, one at a time. None
+of them ever holds a suite, a solution or an answer: answers go straight to the worker. When the grader's end
+of a socket closes, however the grader died, each kills its worker and removes its files.
+"""
+
+import contextlib
+import gc
+import importlib
+import json
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NoReturn
+
+from autograder.program import run_given
+from autograder.sandbox import worker
+from autograder.sandbox.confinement import Confinement, Policy
+
+# Slow imports that few answers need. A spawner makes them when the first such answer comes.
+ON_DEMAND = {
+    "nltk": ["nltk"],
+    "pandas": ["pandas"],
+    "scipy": ["scipy.special", "scipy.sparse"],
+    "sklearn": ["sklearn.feature_extraction.text", "sklearn.preprocessing"],
+    "torch": ["torch"],
+    "tqdm": ["tqdm.auto"],
+    "transformers": ["transformers"],
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    policy: Policy
+    given: tuple[str, ...]
+    props: str  # source of the objects that suites hand to answers
+    fork: bool  # where false, every worker is a fresh process
+
+
+@dataclass(frozen=True)
+class _Warm:
+    given: dict[str, Any]
+    props: dict[str, Any]
+
+
+def _warm(setup: Setup) -> _Warm:
+    given = run_given(setup.given)
+    props: dict[str, Any] = {"__name__": "props"}
+    exec(compile(setup.props, "<props>", "exec"), props)
+    if "warm" in props:
+        props["warm"](setup.policy.models)
+    return _Warm(given, props)
+
+
+def _work(channel: int, scratch: Path, setup: Setup, warm: _Warm, confinement: Confinement) -> None:
+    os.chdir(scratch)
+    os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+    confinement.enter(channel)
+    gc.enable()
+    connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, channel)
+    connection.sendall(b"\0")  # tells the grader that whatever happens next is the answer's doing
+    worker.serve(connection, warm.given, warm.props, setup.policy.output_mb << 20)
+
+
+def _fork(job: Callable[[], object]) -> int:
+    if pid := os.fork():
+        return pid
+    _run_and_exit(job)
+
+
+def _run_and_exit(job: Callable[[], object]) -> NoReturn:
+    try:
+        job()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def _spawn_workers(lane: socket.socket, scratch: Path, setup: Setup, warm: _Warm | None) -> None:
+    confinement = Confinement(setup.policy, scratch)
+
+    def start(channel: int) -> int:
+        def job() -> None:
+            os.setsid()
+            if warm:
+                return _work(channel, scratch, setup, warm, confinement)
+            settings = scratch / "setup"
+            settings.write_bytes(pickle.dumps(setup))
+            os.set_inheritable(channel, True)
+            os.execv(sys.executable, [*command("fresh_worker"), str(channel), str(settings)])
+
+        return _fork(job)
+
+    with contextlib.suppress(ConnectionError):
+        while True:
+            request, channels, _, _ = socket.recv_fds(lane, 4096, 1)
+            if not request:
+                return
+            for package in json.loads(request) if warm else ():
+                _import_quietly(ON_DEMAND[package])
+            gc.freeze()  # a collection in the worker would otherwise copy every page
+            pid = start(channels[0])
+            os.close(channels[0])
+            try:
+                lane.sendall(json.dumps([pid, str(scratch)]).encode() + b"\n")
+                lane.recv(1)
+            finally:
+                status = _end(pid)
+                _empty(scratch)
+            lane.sendall(f"{status}\n".encode())
+
+
+def _import_quietly(modules: list[str]) -> None:
+    # Where one is not installed, the answer's own import says so.
+    with contextlib.suppress(ImportError):
+        for module in modules:
+            importlib.import_module(module)
+
+
+def _end(pid: int) -> int:
+    for kill in (os.kill, os.killpg):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            kill(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def _empty(folder: Path) -> None:
+    # shutil.rmtree gives up on a tree that is very deep, or that was made without permissions.
+    if os.listdir(folder):
+        subprocess.run(["chmod", "-R", "u+rwX", folder], check=False)
+        subprocess.run(["find", folder, "-mindepth", "1", "-delete"], check=True)
+
+
+def command(entry: str) -> list[str]:
+    return [sys.executable, "-P", "-c", f"from {__name__} import {entry}; {entry}()"]
+
+
+def fresh_worker() -> None:
+    channel, settings = int(sys.argv[1]), Path(sys.argv[2])
+    setup = pickle.loads(settings.read_bytes())
+    settings.unlink()
+    scratch = settings.parent
+    _run_and_exit(lambda: _work(channel, scratch, setup, _warm(setup), Confinement(setup.policy, scratch)))
+
+
+def serve() -> None:
+    control = socket.socket(fileno=int(sys.argv[1]))
+    with Connection(os.dup(control.fileno())) as connection:
+        setup: Setup = connection.recv()
+    with tempfile.TemporaryDirectory(prefix="autograder-") as name:
+        root = Path(name)
+        root.chmod(0o711)
+        os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = name
+        gc.disable()  # collecting during imports takes a tenth of their time and frees nothing
+        warm = _warm(setup) if setup.fork else None
+        spawners = []
+        with contextlib.suppress(ConnectionError):
+            while lanes := socket.recv_fds(control, 1, 1)[1]:
+                lane, scratch = socket.socket(fileno=lanes[0]), Path(tempfile.mkdtemp())
+
+                def job(lane: socket.socket = lane, scratch: Path = scratch) -> None:
+                    control.close()
+                    _spawn_workers(lane, scratch, setup, warm)
+
+                spawners.append(_fork(job))
+                lane.close()
+        for pid in spawners:
+            os.waitpid(pid, 0)
+    os._exit(0)  # unloading torch takes half a second

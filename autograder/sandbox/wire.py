@@ -1,0 +1,157 @@
+"""What crosses between a suite and a worker: JSON and raw array bytes, never a pickle.
+
+A message is the length of its JSON, the JSON, and the bytes of its arrays. In the JSON, every list is a
+tag followed by its content. `decode` trusts none of it.
+"""
+
+import json
+import math
+import struct
+import sys
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+LENGTH = struct.Struct("!Q")
+MAX_DEPTH = 32
+MAX_ITEMS = 200_000
+_DTYPES = frozenset("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split())
+_CONTAINERS: dict[str, Callable[[Any], Any]] = {"list": list, "tuple": tuple, "set": frozenset}
+
+
+class WireError(Exception):
+    """A value can't be sent, or bytes are not a message."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """A torch tensor, as the trusted side holds one without importing torch."""
+
+    array: NDArray[Any]
+    requires_grad: bool = False
+
+
+@dataclass(frozen=True)
+class Ref:
+    """An object that stays in the worker."""
+
+    id: int
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque:
+    """A value that is not plain data. It equals nothing."""
+
+    type_name: str
+
+
+def encode(value: object, limit: int) -> bytes:
+    buffers: list[bytes] = []
+    offset = size = items = 0
+
+    def grow(amount: int) -> None:
+        nonlocal size
+        size += amount
+        if size > limit:
+            raise WireError(f"is larger than {limit >> 20} MB")
+
+    def array(tag: str, data: NDArray[Any], requires_grad: bool = False) -> list[object]:
+        nonlocal offset
+        grow(data.nbytes)
+        buffers.append(data.astype(data.dtype.name, copy=False).tobytes())
+        offset += data.nbytes
+        return [tag, data.dtype.name, data.shape, offset - data.nbytes, requires_grad]
+
+    def walk(value: Any, depth: int) -> object:
+        nonlocal items
+        items += 1
+        if items > MAX_ITEMS:
+            raise WireError(f"holds more than {MAX_ITEMS:,} items")
+        if depth > MAX_DEPTH:
+            raise WireError("contains itself, or is nested too deeply")
+        if value is None or isinstance(value, bool | float):
+            return value
+        if isinstance(value, int):
+            return value if value.bit_length() <= 64 else ["opaque", "integer of more than 64 bits"]
+        if isinstance(value, str):
+            grow(len(value))
+            return value
+        if isinstance(value, np.floating):
+            return float(value)
+        if isinstance(value, np.integer | np.bool_):
+            return value.item()
+        if isinstance(value, list | tuple | Set):
+            tag = "list" if isinstance(value, list) else "tuple" if isinstance(value, tuple) else "set"
+            return [tag, [walk(item, depth + 1) for item in value]]
+        if isinstance(value, Mapping):
+            return ["dict", [[walk(key, depth + 1), walk(item, depth + 1)] for key, item in value.items()]]
+        if isinstance(value, np.ndarray):
+            if value.dtype == np.longdouble:
+                value = value.astype(np.float64)
+            if value.dtype.name in _DTYPES:
+                return array("array", np.asarray(value))
+            return ["opaque", f"array of dtype {value.dtype}"]
+        if isinstance(value, Tensor):
+            return array("tensor", value.array, value.requires_grad)
+        if isinstance(value, Ref):
+            return ["ref", value.id]
+        torch = sys.modules.get("torch")
+        if torch and isinstance(value, torch.Tensor) and value.layout == torch.strided:
+            if value.numel() > limit:
+                grow(value.numel())
+            plain = value.detach().float() if value.dtype == torch.bfloat16 else value.detach()
+            if str(plain.dtype).removeprefix("torch.") in _DTYPES:
+                return array("tensor", plain.numpy(force=True))
+        return ["opaque", type(value).__name__]
+
+    header = json.dumps(walk(value, 0), separators=(",", ":")).encode()
+    size = offset
+    grow(LENGTH.size + len(header))
+    return b"".join([LENGTH.pack(len(header)), header, *buffers])
+
+
+def decode(message: bytes, revive: Callable[[Tensor | Ref], object] = lambda value: value) -> Any:
+    """The value in `message`. The worker passes `revive` to get real tensors and its own objects back."""
+    items = 0
+    unread = len(message)
+
+    def walk(node: object, depth: int) -> Any:
+        nonlocal items, unread
+        items += 1
+        if depth > MAX_DEPTH or items > MAX_ITEMS:
+            raise WireError("is too deep or too long")
+        match node:
+            case None | bool() | float() | str():
+                return node
+            case int() if node.bit_length() <= 64:
+                return node
+            case ["list" | "tuple" | "set" as tag, list(content)]:
+                return _CONTAINERS[tag]([walk(item, depth + 1) for item in content])
+            case ["dict", list(pairs)]:
+                return {walk(key, depth + 1): walk(item, depth + 1) for key, item in pairs}
+            case ["array" | "tensor" as tag, str(dtype), list(shape), int(offset), bool(requires_grad)]:
+                # An empty axis makes any shape cheap to send, but not to print or compare.
+                sizes = all(type(size) is int and size >= 0 for size in shape) and len(shape) <= 16
+                if dtype not in _DTYPES or not sizes or math.prod(size or 1 for size in shape) > 1 << 26:
+                    raise WireError("holds a malformed array")
+                data = np.frombuffer(buffers, dtype, math.prod(shape), offset)
+                unread -= data.nbytes
+                if unread < 0:
+                    raise WireError("holds arrays that overlap")
+                data = data.reshape(shape).copy()
+                return data if tag == "array" else revive(Tensor(data, requires_grad))
+            case ["ref", int(number)]:
+                return revive(Ref(number))
+            case ["opaque", str(name)]:
+                return Opaque(name[:80])
+        raise WireError("is malformed")
+
+    try:
+        end = LENGTH.size + LENGTH.unpack_from(message)[0]
+        buffers = memoryview(message)[end:]
+        return walk(json.loads(message[LENGTH.size : end]), 0)
+    except (ValueError, TypeError, OverflowError, RecursionError, struct.error) as error:
+        raise WireError("is malformed") from error

@@ -1,0 +1,180 @@
+"""The process that holds an answer, and does what a suite asks of it, one request at a time.
+
+Nothing here is trusted: an answer can rewrite all of it. It can then lie about its results, but it passes
+a check only by sending the right ones.
+"""
+
+import contextlib
+import copy
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from autograder.program import Blank, Step, locate, new_namespace, run_step
+from autograder.sandbox import seeding, wire
+
+Arguments = tuple[list[Any], dict[str, Any]]
+
+
+class Operations:
+    """Each public method is a request."""
+
+    def __init__(self, given: dict[str, Any], props: dict[str, Any]) -> None:
+        self._given, self._props = given, props
+        self._namespace = new_namespace(given)
+        self._steps: list[Step] = []
+        self._unbound: dict[str, BaseException] = {}
+        self._objects: list[Any] = []
+
+    def prepare(self, imports: list[str], seed: int) -> None:
+        """Import ahead of time, so that a slow library is not charged to the answer."""
+        for statement in imports:
+            with contextlib.suppress(BaseException):
+                exec(statement, {})
+        seeding.seed_all(seed)
+
+    def step(self, fields: tuple[Any, ...]) -> None:
+        step = Step(*fields)
+        try:
+            run_step(step, self._namespace, self._given)
+        except BaseException as error:
+            self._unbound.update(dict.fromkeys(step.names, error))
+            raise
+        self._steps.append(step)
+
+    def reset(self, seed: int) -> None:
+        """Load the answer anew, so that what one check leaves in a class or a global can't fail the next."""
+        seeding.seed_all(seed)
+        self._objects.clear()
+        self._namespace = new_namespace(self._given)
+        for step in self._steps:
+            run_step(step, self._namespace, self._given)
+
+    def call(self, target: tuple[Any, str], arguments: Arguments) -> tuple[Any, Arguments]:
+        """The result, and the arguments as the call left them."""
+        args, kwargs = arguments
+        return self._find(target)(*args, **kwargs), arguments
+
+    def repeat(self, target: tuple[Any, str], arguments: Arguments, times: int) -> list[Any]:
+        function = self._find(target)
+        args, kwargs = arguments
+        # Copies, so that changing an argument is one mistake and does not also spoil the draws.
+        return [function(*map(_fresh, args), **kwargs) for _ in range(times)]
+
+    def make(self, target: tuple[Any, str], arguments: Arguments) -> wire.Ref:
+        return self._keep(self.call(target, arguments)[0])
+
+    def prop(self, name: str, arguments: Arguments) -> wire.Ref:
+        args, kwargs = arguments
+        return self._keep(self._props[name](*args, **kwargs))
+
+    def get(self, target: tuple[Any, str]) -> Any:
+        return self._find(target)
+
+    def layers(self, module: Any) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "kind": next(cls.__name__ for cls in type(layer).__mro__ if _is_torch(cls)),
+                "settings": {key: value for key, value in vars(layer).items() if _is_setting(key, value)},
+                "parameters": {key: tuple(value.shape) for key, value in layer.named_parameters(recurse=False)},
+            }
+            for name, layer in _module(module).named_modules()
+        ]
+
+    def load(self, module: Any, weights: dict[str, Any]) -> None:
+        import torch
+
+        for name, array in weights.items():
+            _module(module).get_parameter(name).data.copy_(torch.from_numpy(array))
+
+    def gradients(self, target: tuple[Any, str], arguments: Arguments, upstream: list[Any]) -> dict[Any, Any]:
+        """Gradients of the sum of each output times its `upstream`, by argument index and parameter name."""
+        import torch
+
+        owner = target[0]
+        leaves: dict[Any, Any] = dict(owner.named_parameters()) if isinstance(owner, torch.nn.Module) else {}
+        for index, value in enumerate(arguments[0]):
+            if isinstance(value, torch.Tensor) and value.requires_grad:
+                leaves[index] = value
+        for leaf in leaves.values():
+            leaf.grad = None
+        result = self.call(target, arguments)[0]
+        outputs = result if isinstance(result, tuple | list) else [result]
+        pairs = zip(outputs, upstream, strict=False)
+        terms = [(out * torch.from_numpy(weight)).sum() for out, weight in pairs if weight is not None]
+        total = sum(terms, torch.zeros(()))
+        if total.requires_grad:
+            total.backward()
+        return {key: leaf.grad for key, leaf in leaves.items()}
+
+    def _find(self, target: tuple[Any, str]) -> Any:
+        owner, name = target
+        if owner is not None:
+            return getattr(owner, name) if name else owner
+        if name not in self._namespace:
+            raise NameError(f"name {name!r} is not defined", name=name)
+        return self._namespace[name]
+
+    def _keep(self, value: Any) -> wire.Ref:
+        if value is None:
+            raise TypeError("the call made no object")
+        self._objects.append(value)
+        return wire.Ref(len(self._objects) - 1)
+
+    def _revive(self, value: wire.Tensor | wire.Ref) -> Any:
+        if isinstance(value, wire.Ref):
+            return self._objects[value.id]
+        import torch
+
+        return torch.from_numpy(value.array).clone().requires_grad_(value.requires_grad)
+
+    def _describe(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, NameError):
+            # The name is missing because the statement that binds it failed: that is the cause to show.
+            error = self._unbound.get(error.name or "", error)
+        return {
+            "types": ["Blank"] if isinstance(error, Blank) else [cls.__name__ for cls in type(error).__mro__],
+            "text": str(error.msg if isinstance(error, SyntaxError) else error)[:500],
+            "location": locate(error),
+        }
+
+
+def serve(channel: socket.socket, given: dict[str, Any], props: dict[str, Any], limit: int) -> None:
+    """Answer requests until the other side hangs up. A reply is at most `limit` bytes."""
+    seeding.replace_entropy()
+    operations = Operations(given, props)
+    incoming = channel.makefile("rb")
+    while header := incoming.read(wire.LENGTH.size):
+        request = incoming.read(wire.LENGTH.unpack(header)[0])
+        try:
+            name, fields = wire.decode(request, operations._revive)
+            operation: Callable[..., Any] = getattr(operations, name)
+            reply = wire.encode(("value", operation(**fields)), limit)
+        except wire.WireError as error:
+            reply = wire.encode(("unsendable", str(error)), limit)
+        except BaseException as error:
+            reply = wire.encode(("raised", operations._describe(error)), limit)
+        channel.sendall(wire.LENGTH.pack(len(reply)) + reply)
+
+
+def _fresh(value: Any) -> Any:
+    if hasattr(value, "clone"):
+        return value.clone()
+    return copy.copy(value) if isinstance(value, list | dict | set) or hasattr(value, "dtype") else value
+
+
+def _module(value: Any) -> Any:
+    import torch
+
+    if not isinstance(value, torch.nn.Module):
+        raise TypeError(f"{type(value).__name__} is not an nn.Module")
+    return value
+
+
+def _is_torch(cls: type) -> bool:
+    return cls.__module__.startswith("torch.nn.modules.")
+
+
+def _is_setting(key: str, value: object) -> bool:
+    return not key.startswith("_") and (value is None or isinstance(value, bool | int | float | str))
