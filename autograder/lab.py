@@ -6,6 +6,7 @@ from typing import Any
 
 CHECK_PREFIX = "check_"
 GIVEN_TAG = "given"
+TEXT_STUB = "YOUR ANSWER HERE"
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from autograder.lab import TEXT_STUB
+
 SOLUTION = ("### BEGIN SOLUTION", "### END SOLUTION")
 MARK_SCHEME = ("=== BEGIN MARK SCHEME ===", "=== END MARK SCHEME ===")
 STATEMENT = "# SOLUTION"
-TEXT_STUB = "YOUR ANSWER HERE"
 BLOCK_COMMENT = "# Your code here: as many lines as you need."
 
 _MARKER_WORDS = ["BEGIN SOLUTION", "END SOLUTION", "SOLUTION", "BEGIN HIDDEN TESTS", "END HIDDEN TESTS"]

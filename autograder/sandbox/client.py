@@ -70,12 +70,13 @@ class WarmParent:
                 socket.send_fds(self._control, [b"+"], [theirs.fileno()])
             except OSError as error:
                 ours.close()
-                raise GraderError(f"The warm parent has stopped. {self.last_words()}") from error
+                raise GraderError(f"The warm parent has stopped. {self.last_error()}") from error
         return ours
 
-    def last_words(self) -> str:
-        lines = os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace").strip().splitlines()
-        return lines[-1] if lines else ""
+    def last_error(self) -> str:
+        """The last line of the last traceback that the parent or a spawner printed."""
+        log = os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace")
+        return log.strip().splitlines()[-1] if "Traceback" in log else ""
 
     def close(self) -> None:
         """Call this after closing every lane."""

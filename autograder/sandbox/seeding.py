@@ -23,7 +23,9 @@ def replace_entropy() -> None:
         (os, "urandom", _entropy.randbytes),
     ]
     if torch := sys.modules.get("torch"):
-        replacements.append((torch, "seed", lambda: torch.manual_seed(_entropy.getrandbits(63)).initial_seed()))
+        replacements.append(
+            (torch, "seed", lambda: torch.manual_seed(_entropy.getrandbits(63)).initial_seed())
+        )
     for owner, name, replacement in replacements:
         setattr(owner, name, replacement)
 

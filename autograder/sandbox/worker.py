@@ -77,7 +77,9 @@ class Operations:
                 "name": name,
                 "kind": next(cls.__name__ for cls in type(layer).__mro__ if _is_torch(cls)),
                 "settings": {key: value for key, value in vars(layer).items() if _is_setting(key, value)},
-                "parameters": {key: tuple(value.shape) for key, value in layer.named_parameters(recurse=False)},
+                "parameters": {
+                    key: tuple(value.shape) for key, value in layer.named_parameters(recurse=False)
+                },
             }
             for name, layer in _module(module).named_modules()
         ]

@@ -1,0 +1,134 @@
+"""Tries a lab's suites on answers whose worth is known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from autograder.authoring.mutants import mutants_of
+from autograder.errors import GraderError
+from autograder.grading.batch import in_parallel
+from autograder.grading.grader import Grader
+from autograder.grading.known import SOLUTION, Wrong
+from autograder.report import ExerciseReport
+
+LITTLE, MOST = 0.2, 0.5
+# Answers that do no work. Every suite must survive them, and give them next to nothing.
+_JUNK = ("None", "0", "'text'", "[]", "(None, None)", "object()")
+_JUNK_FUNCTION = "def {name}(*args, **kwargs):\n    return {value}"
+_JUNK_CLASS = """class {name}:
+    def __init__(self, *args, **kwargs): pass
+    def __call__(self, *args, **kwargs): return {value}
+    def __getattr__(self, name): return self
+"""
+
+
+@dataclass
+class Tally:
+    good: int = 0
+    total: int = 0
+
+    def count(self, good: bool) -> None:
+        self.good, self.total = self.good + good, self.total + 1
+
+
+@dataclass
+class Audit:
+    """What the audit of one exercise found."""
+
+    exercise: str
+    accepted: Tally = field(default_factory=Tally)
+    caught: Tally = field(default_factory=Tally)
+    diagnosed: Tally = field(default_factory=Tally)
+    killed: Tally = field(default_factory=Tally)
+    equivalent: int = 0
+    problems: list[str] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+
+    def row(self) -> list[str]:
+        tallies = (self.accepted, self.caught, self.diagnosed, self.killed)
+        return [self.exercise, *(f"{each.good} of {each.total}" for each in tallies), str(self.equivalent)]
+
+
+def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
+    """Right answers get full marks; wrong ones lose points here and nowhere else, and are told why."""
+    name = audit.exercise
+    known = grader.known[name]
+    solved = grader.with_answer(name, grader.solutions[name])
+    later = [other for other in grader.lab.names if name in solved.builds_on(other)]
+    rights = {SOLUTION: grader.solutions[name], **known.right}
+    rights |= {"the stand-in": known.stand_in} if known.stand_in else {}
+    template = _JUNK_CLASS if f"class {name}" in grader.solutions[name] else _JUNK_FUNCTION
+    junk = {f"always {value}": template.format(name=name, value=value) for value in _JUNK}
+    wrongs = {wrong.name: wrong for wrong in known.wrong}
+    cases = {**rights, **junk, **{wrong.name: wrong.code for wrong in known.wrong}}
+
+    def grade(label: str) -> Sequence[ExerciseReport] | GraderError:
+        only = [name] if label in junk else [name, *later]
+        try:
+            answers = grader.with_answer(name, cases[label])
+            return grader.grade(answers, only=only, seed=seed, explain=label in wrongs)
+        except GraderError as error:
+            return error
+
+    for label, reports in zip(cases, in_parallel(grader, grade, cases), strict=True):
+        if isinstance(reports, GraderError):
+            problems = [str(reports)]
+        else:
+            report = reports[0]
+            problems = [
+                f"also costs points in {each.name}" for each in reports[1:] if each.outcome != "passed"
+            ]
+            if label in rights:
+                problems += [f"is right, but fails {_failures(report, messages=True)}"] * (
+                    report.outcome != "passed"
+                )
+            elif label in wrongs:
+                problems += _judge_wrong(wrongs[label], report, audit)
+            elif report.score > LITTLE * report.max_score:
+                problems.append(f"does no work, but earns {report.score:g} of {report.max_score:g}")
+        if label in known.right:
+            audit.accepted.count(not problems)
+        elif label in wrongs and isinstance(reports, GraderError):
+            audit.caught.count(False)
+        audit.problems += [f"{label} (seed {seed}): {problem}" for problem in problems]
+
+
+def _judge_wrong(wrong: Wrong, report: ExerciseReport, audit: Audit) -> list[str]:
+    audit.caught.count(report.outcome != "passed")
+    audit.diagnosed.count(report.diagnosis == wrong.diagnosis)
+    share = report.score / report.max_score
+    undiagnosed = "" if report.diagnosis else "; NOT DIAGNOSED"
+    audit.details.append(f"{wrong.name}: {share:.0%}{undiagnosed}; fails {_failures(report)}")
+    if report.outcome == "passed":
+        return ["is wrong, but passes every check"]
+    if report.diagnosis not in (None, wrong.diagnosis):
+        return [f"gets another answer's diagnosis: {report.diagnosis}"]
+    if (wrong.credit == "most" and share <= MOST) or (wrong.credit == "little" and share > LITTLE + 1e-9):
+        return [f"should earn {wrong.credit} of the points, but earns {share:.0%}"]
+    return []
+
+
+def _failures(report: ExerciseReport, messages: bool = False) -> str:
+    failed = [check for check in report.checks if check.outcome == "failed"]
+    return ", ".join(repr(check.name) for check in failed) + (
+        f"\n{failed[0].message}" if messages and failed else ""
+    )
+
+
+def audit_mutants(grader: Grader, audit: Audit, seed: int) -> None:
+    """Each mutant of the solution fails a check, or the known answers record why it can't."""
+    name = audit.exercise
+    mutants = mutants_of(grader.solutions[name])
+    recorded = dict(grader.known[name].equivalent)
+    programs = [grader.with_answer(name, mutant.code).program(name) for mutant in mutants]
+    for mutant, trial in zip(mutants, [grader.runner.submit(each, seed) for each in programs], strict=True):
+        try:
+            survived = trial.result().passed
+        except GraderError as error:
+            audit.problems.append(f"mutant {mutant.name}: {error}")
+            continue
+        if survived and recorded.pop(mutant.name, None):
+            audit.equivalent += 1
+            continue
+        audit.killed.count(not survived)
+        audit.problems += [f"mutant survives: {mutant.name}"] * survived
+    audit.problems += [f"recorded as equivalent, but no such mutant survives: {each}" for each in recorded]

@@ -1,0 +1,23 @@
+"""The passes that nbgrader_config.py puts in place of nbgrader's own."""
+
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.preprocessors import NbGraderPreprocessor
+
+from autograder.authoring.master import solution_version, student_version
+
+Resources = dict[str, Any]
+
+
+class BlankSolutions(NbGraderPreprocessor):
+    """Replaces ClearSolutions and ClearMarkScheme, which wipe a whole answer and pass over mistyped markers."""
+
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
+        return nbformat.from_dict(student_version(resources["nbgrader"]["assignment"], nb)), resources
+
+
+class RemoveMarkers(NbGraderPreprocessor):
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
+        return nbformat.from_dict(solution_version(resources["nbgrader"]["assignment"], nb)), resources

@@ -1,0 +1,29 @@
+"""The command line. Each module of `commands` holds one group of commands."""
+
+import sys
+
+import typer
+
+from autograder.commands import authoring, grading, platforms, scaffold, term
+from autograder.commands.console import problem
+from autograder.errors import CourseError, GraderError
+
+app = typer.Typer(
+    help="Release notebook labs, and grade what students hand in.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (scaffold, authoring, grading, term, platforms):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="autograder")
+    except (CourseError, GraderError) as error:
+        problem(str(error))
+        sys.exit(2 if isinstance(error, CourseError) else 1)
+    except OSError as error:
+        problem(f"{error.strerror}: {error.filename}" if error.filename else str(error))
+        sys.exit(2)

@@ -1,0 +1,56 @@
+"""Commands for writing and releasing labs."""
+
+from typing import Annotated
+
+import typer
+
+from autograder.commands.console import problem, say, table
+from autograder.commands.options import Jobs, Labs
+from autograder.errors import CourseError
+
+app = typer.Typer()
+
+
+@app.command()
+def audit(
+    labs: Labs = None,
+    mutants: Annotated[
+        bool, typer.Option("--mutants", help="Also try mechanical changes to the solutions.")
+    ] = False,
+    seeds: Annotated[int, typer.Option(min=1, help="Try this many seeds, from the course's on.")] = 1,
+    exercise: Annotated[list[str] | None, typer.Option(help="Only this exercise. May be repeated.")] = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Show what each wrong answer earns and fails.")
+    ] = False,
+    jobs: Jobs = None,
+) -> None:
+    """Run the known right and wrong answers against the suites."""
+    from autograder.authoring.audit import Audit, audit_answers, audit_mutants
+    from autograder.course import find_course
+    from autograder.grading.grader import Grader
+    from autograder.sandbox.confinement import offered
+
+    course = find_course()
+    chosen = {lab: course.lab(lab).names for lab in labs or course.lab_names}
+    for name in set(exercise or ()).difference(*chosen.values()):
+        raise CourseError(f"There is no exercise {name!r} in {' or '.join(chosen)}.")
+    sound = True
+    for lab, names in chosen.items():
+        audits = [Audit(name) for name in names if not exercise or name in exercise]
+        with Grader(course, lab, offered(), jobs=jobs) as grader:
+            for each in audits:
+                for seed in range(grader.seed, grader.seed + seeds):
+                    audit_answers(grader, each, seed)
+                if mutants:
+                    audit_mutants(grader, each, grader.seed)
+        headers = [lab, "right accepted", "wrong caught", "diagnosed", "mutants killed", "equivalent"]
+        rows = [each.row() for each in audits]
+        width = 6 if mutants else 4
+        table(headers[:width], [row[:width] for row in rows])
+        for each in audits:
+            for detail in each.details if verbose else ():
+                say(f"{each.exercise}, {detail}")
+            for text in each.problems:
+                problem(f"{each.exercise}, {text}")
+                sound = False
+    raise typer.Exit(0 if sound else 1)

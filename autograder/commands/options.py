@@ -1,0 +1,12 @@
+"""Arguments that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+LabName = Annotated[str, typer.Argument(metavar="LAB", help="The lab's folder name in source/.")]
+Labs = Annotated[list[str] | None, typer.Argument(metavar="[LAB]...", help="By default, every lab.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Answers to run at once. By default, one a core.")]
+Unconfined = Annotated[
+    bool, typer.Option("--unconfined", help="Go on even where this machine can't confine students' code.")
+]

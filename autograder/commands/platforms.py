@@ -1,0 +1,5 @@
+"""Commands for GitHub, Classroom 50 and Gradescope."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that start a course or a lab."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for the term's bookkeeping."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,83 @@
+"""Remembers trials, each under a hash of everything that could change it."""
+
+import hashlib
+import sqlite3
+import sys
+import threading
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from autograder.errors import CourseError
+from autograder.grading.trial import Trial
+from autograder.program import Program
+from autograder.sandbox.parent import Setup
+
+_LIBRARIES = (
+    "nltk",
+    "numpy",
+    "pytest",
+    "scikit-learn",
+    "scipy",
+    "tokenizers",
+    "torch",
+    "tqdm",
+    "transformers",
+)
+
+
+def versions() -> list[str]:
+    """Of Python, the libraries that answers use, and the engine, whose source stands for its version."""
+    engine = Path(__file__).parents[1]
+    sources = [*engine.glob("*.py"), *engine.glob("grading/*.py"), *engine.glob("sandbox/*.py")]
+    installed = [each.version for name in _LIBRARIES for each in metadata.distributions(name=name)]
+    return [sys.version, *installed, _hash_files(sources)]
+
+
+class Cache:
+    def __init__(self, path: Path, suites: Path, setup: Setup) -> None:
+        files = [file for file in suites.rglob("*") if file.is_file()]
+        files = [
+            file for file in files if not {"__pycache__", "answers"} & set(file.relative_to(suites).parts)
+        ]
+        own = {file.stem.removeprefix("test_"): file for file in files if file.match("test_*.py")}
+        # Any other file may be a helper or a reference output of every suite.
+        shared = [*(set(files) - set(own.values())), *suites.parent.glob("*.py")]
+        policy = {**vars(setup.policy), "protected": None}
+        common = repr((versions(), policy, setup.given, _hash_files(shared)))
+        self._contexts = {exercise: common + _hash_files([file]) for exercise, file in own.items()}
+        self._lock = threading.Lock()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+            self._database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS trials (key TEXT PRIMARY KEY, trial TEXT NOT NULL)"
+            )
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise CourseError(
+                f"Can't use the cache {path} ({error}). Delete it, or pass --no-cache."
+            ) from error
+
+    def key(self, program: Program, seed: int, only: tuple[str, ...] | None) -> str:
+        return hashlib.sha256(
+            repr((self._contexts[program.exercise], program, seed, only)).encode()
+        ).hexdigest()
+
+    def get(self, key: str) -> Trial | None:
+        with self._lock:
+            row = self._database.execute("SELECT trial FROM trials WHERE key = ?", (key,)).fetchone()
+        return Trial.from_json(row[0]) if row else None
+
+    def put(self, key: str, trial: Trial) -> None:
+        with self._lock:
+            self._database.execute("INSERT OR REPLACE INTO trials VALUES (?, ?)", (key, trial.to_json()))
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+
+def _hash_files(files: Iterable[Path]) -> str:
+    hashes = sorted((file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files)
+    return hashlib.sha256(repr(hashes).encode()).hexdigest()

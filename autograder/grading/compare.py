@@ -1,0 +1,111 @@
+"""Compares a result with an expectation in stages (type, shape, values), and reports the first that differs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from autograder.grading.failure import show
+from autograder.sandbox.wire import Opaque, Tensor
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    stage: str
+    got: str
+    expected: str
+
+
+def kind_of(value: Any) -> str:
+    if isinstance(value, Tensor):
+        return f"torch tensor of dtype {value.array.dtype}"
+    if isinstance(value, np.ndarray):
+        return f"NumPy array of dtype {value.dtype}"
+    if isinstance(value, Opaque):
+        return value.type_name
+    return "None" if value is None else "set" if isinstance(value, frozenset) else type(value).__name__
+
+
+def described(value: Any) -> str:
+    return "None" if value is None else f"{show(value)}, of type {kind_of(value)}"
+
+
+def as_array(value: Any) -> NDArray[Any] | None:
+    """The numbers in a tensor, an array, a number or evenly nested lists; otherwise None."""
+    if isinstance(value, Tensor):
+        return value.array
+    if isinstance(value, list | tuple):
+        rows = [as_array(row) for row in value]
+        arrays = [row for row in rows if row is not None]
+        even = len(arrays) == len(rows) and len({row.shape for row in arrays}) <= 1
+        return np.array(arrays) if even else None
+    if isinstance(value, np.ndarray | int | float | np.number):
+        array = np.asarray(value)
+        return array if array.dtype != object else None
+    return None
+
+
+def as_scalar(value: Any) -> Any:
+    """The number in a one-element tensor or array; any other value as it is."""
+    array = value.array if isinstance(value, Tensor) else value
+    return array.item() if isinstance(array, np.ndarray) and array.size == 1 else value
+
+
+def mismatch(got: Any, expected: Any, rtol: float, atol: float) -> Mismatch | None:
+    """Lenient about what holds the values: a check of its own asks for the stated type, and charges it once."""
+    if isinstance(expected, Tensor | np.ndarray):
+        return _arrays(got, expected.array if isinstance(expected, Tensor) else expected, rtol, atol)
+    if isinstance(expected, int | float | np.number) and not isinstance(expected, bool):
+        number = as_scalar(got)
+        if isinstance(number, bool) or not isinstance(number, int | float | np.number):
+            return Mismatch("type", described(got), f"a number, {show(expected)}")
+        whole = isinstance(expected, int | np.integer)
+        close = number == expected or (
+            not whole and abs(number - expected) <= atol + rtol * abs(expected) < np.inf
+        )
+        return None if close else Mismatch("value", show(got), show(expected))
+    for family in (list | tuple, set | frozenset, dict, str, bool, type(None)):
+        if isinstance(expected, family) and not isinstance(got, family):
+            return Mismatch("type", described(got), described(expected))
+    if isinstance(expected, list | tuple):
+        if len(got) != len(expected):
+            return Mismatch("length", f"{len(got)}: {show(got)}", f"{len(expected)}: {show(expected)}")
+        return _items(got, expected, range(len(expected)), rtol, atol)
+    if isinstance(expected, dict):
+        if got.keys() != expected.keys():
+            return Mismatch("keys", show(got), show(expected))
+        return _items(got, expected, expected, rtol, atol)
+    return None if got == expected else Mismatch("value", show(got), show(expected))
+
+
+def _items(got: Any, expected: Any, keys: Any, rtol: float, atol: float) -> Mismatch | None:
+    for key in keys:
+        if inner := mismatch(got[key], expected[key], rtol, atol):
+            where = f"\nat [{show(key)}]: "
+            return Mismatch(
+                inner.stage, show(got) + where + inner.got, show(expected) + where + inner.expected
+            )
+    return None
+
+
+def _arrays(got: Any, expected: NDArray[Any], rtol: float, atol: float) -> Mismatch | None:
+    array = as_array(got)
+    if array is None:
+        return Mismatch("type", described(got), f"numbers of shape {expected.shape}")
+    if array.shape != expected.shape:
+        return Mismatch("shape", f"shape {array.shape}", f"shape {expected.shape}")
+    if expected.dtype.kind != "f":
+        rtol = atol = 0
+    with np.errstate(all="ignore"):
+        wrong = ~np.isclose(array.astype(np.float64), expected.astype(np.float64), rtol, atol)
+    if not wrong.any():
+        return None
+    index = tuple(int(each) for each in np.argwhere(wrong)[0])
+
+    def text(values: NDArray[Any]) -> str:
+        whole = show(values.tolist()) + "\n" if values.size <= 24 else ""
+        return f"{whole}{show(values[index])} at {list(index)}" if values.size > 1 else whole.strip()
+
+    count = f" ({wrong.sum()} of {wrong.size} entries differ)" if wrong.size > 1 else ""
+    return Mismatch("values", text(array) + count, text(expected))

@@ -1,0 +1,82 @@
+"""Checks a sampler: its support exactly, then its frequencies, with no more draws than the verdict needs.
+
+With k outcomes and n draws, a right sampler's total-variation distance from its distribution exceeds
+sqrt(ln(2^k / d) / 2n) with probability below d (Hoeffding's inequality, over the 2^k sets of outcomes).
+With d = 1e-9 at each of four stages, and 1e-10 for each outcome that never shows, one `expect` fails a
+right sampler less than 5 times in a billion. For 5 outcomes the last limit is 0.055.
+
+A stage accepts early only if the draws put the distance 3.1 standard deviations below 0.1. A sampler that
+is 0.1 off so slips through about 3 times in a thousand, and one that is 0.15 off less than once in a million.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from autograder.grading.failure import Call, CheckFailed, failed, show
+
+STAGES = (500, 1000, 2000, 4000)
+MAX_OUTCOMES = 8
+_FALSE_ALARM, _NEVER_SEEN, _GAP = 1e-9, 1e-10, 0.1
+
+
+@dataclass(frozen=True)
+class Draws:
+    call: Call
+    draw: Callable[[int], list[Any]]
+
+    def expect_only(self, allowed: Collection[Hashable], times: int = 100) -> None:
+        """Every one of `times` draws is in `allowed`. A right sampler never fails this."""
+        drawn = self.draw(times)
+        if strays := [each for each in drawn if not _within(each, allowed)]:
+            raise self._stray(strays, drawn, set(allowed), lambda outcome: "allowed")
+
+    def expect(
+        self, probabilities: Mapping[Any, float], bins: Callable[[Any], Hashable] | None = None
+    ) -> None:
+        """The draws follow `probabilities`. For more than 8 outcomes, `bins` names the group of each."""
+        group = bins or (lambda outcome: outcome)
+        support = {outcome for outcome, probability in probabilities.items() if probability > 0}
+        expected: dict[Hashable, float] = {}
+        for outcome in filter(support.__contains__, probabilities):
+            expected[group(outcome)] = expected.get(group(outcome), 0) + float(probabilities[outcome])
+        if len(expected) > MAX_OUTCOMES or not math.isclose(sum(expected.values()), 1, abs_tol=1e-6):
+            raise ValueError(f"expect() takes at most {MAX_OUTCOMES} outcomes or bins, which sum to 1")
+
+        drawn: list[Any] = []
+        for n in STAGES:
+            drawn += self.draw(n - len(drawn))
+            if strays := [each for each in drawn if not _within(each, support)]:
+                raise self._stray(strays, drawn, support, group)
+            counts = Counter(map(group, drawn))
+            distance = sum(abs(counts[key] / n - share) for key, share in expected.items()) / 2
+            unseen = max((share for key, share in expected.items() if not counts[key]), default=0)
+            limit = math.sqrt(math.log(2 ** len(expected) / _FALSE_ALARM) / (2 * n))
+            if distance > limit or (1 - unseen) ** n < _NEVER_SEEN:
+                got = show({key: round(counts[key] / n, 3) for key in expected})
+                wanted = show({key: round(share, 3) for key, share in expected.items()})
+                evidence = {"draws": {show(key): count for key, count in counts.items()}}
+                raise failed(self.call, f"Wrong frequencies in {n} draws.", got, f"about {wanted}", evidence)
+            if distance < _GAP - 3.1 * 0.5 / math.sqrt(n) and (1 - unseen) ** STAGES[-1] >= _NEVER_SEEN:
+                return
+
+    def _stray(
+        self, strays: list[Any], drawn: list[Any], support: set[Hashable], group: Callable[[Any], Hashable]
+    ) -> CheckFailed:
+        got = f"{show(strays[0])}; {len(strays)} of {len(drawn)} draws were not allowed"
+        # Among many outcomes each stray is rare, and only their share says anything.
+        few = len({show(each) for each in strays}) <= 2 * MAX_OUTCOMES
+        keys = [
+            show(group(each)) if _within(each, support) else f"stray {show(each) * few}" for each in drawn
+        ]
+        headline = "A draw gave a result that should never occur."
+        return failed(self.call, headline, got, f"one of {show(support)}", {"draws": dict(Counter(keys))})
+
+
+def _within(outcome: Any, support: Collection[Hashable]) -> bool:
+    try:
+        return not isinstance(outcome, bool) and outcome in support
+    except (TypeError, ValueError):  # a list or an array
+        return False

@@ -1,0 +1,59 @@
+"""What a failed check saw, in a form that tells whether two answers make the same mistake."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograder.grading.failure import show
+from autograder.sandbox.wire import Tensor
+
+_SAMPLE = 96
+
+
+def digest(value: Any, depth: int = 0) -> Any:
+    """A small JSON value that ignores what holds the numbers: list or tuple, array or tensor, 32 or 64 bits."""
+    value = value.array if isinstance(value, Tensor) else value
+    if isinstance(value, np.ndarray | np.generic):
+        flat = np.asarray(value, dtype=np.float64).ravel()
+        if value.ndim == 0:
+            return flat.item()
+        picked = flat if flat.size <= _SAMPLE else flat[np.linspace(0, flat.size - 1, _SAMPLE).astype(int)]
+        with np.errstate(all="ignore"):
+            return {"shape": str(value.shape), "values": picked.tolist(), "size": float(np.abs(flat).sum())}
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return float(value)
+    if depth < 3 and isinstance(value, list | tuple):
+        return [len(value), *(digest(item, depth + 1) for item in value[:_SAMPLE])]
+    if depth < 3 and isinstance(value, dict):
+        return {show(key): digest(value[key], depth + 1) for key in sorted(value, key=repr)[:_SAMPLE]}
+    return show(value)
+
+
+def alike(first: dict[str, Any], second: dict[str, Any], loose_errors: bool) -> bool:
+    """With `loose_errors`, exceptions of one type are alike whatever their text."""
+    if "draws" in first and "draws" in second:
+        return first["call"] == second["call"] and _same_distribution(first["draws"], second["draws"])
+    if loose_errors and "raised" in first:
+        return _close({**first, "text": ""}, {**second, "text": ""})
+    return _close(first, second)
+
+
+def _close(first: Any, second: Any) -> bool:
+    if isinstance(first, float) and isinstance(second, float):
+        both_nan = math.isnan(first) and math.isnan(second)
+        return both_nan or math.isclose(first, second, rel_tol=3e-4, abs_tol=1e-5)
+    if isinstance(first, list) and isinstance(second, list):
+        return len(first) == len(second) and all(map(_close, first, second))
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(_close(first[key], second[key]) for key in first)
+    return bool(first == second)
+
+
+def _same_distribution(first: dict[str, int], second: dict[str, int]) -> bool:
+    """A two-sample chi-squared test, at four standard deviations."""
+    ratio = math.sqrt(sum(second.values()) / sum(first.values()))
+    pairs = [(first.get(key, 0), second.get(key, 0)) for key in first.keys() | second.keys()]
+    statistic = math.fsum((ratio * a - b / ratio) ** 2 / (a + b) for a, b in pairs)
+    freedom = max(len(pairs) - 1, 1)
+    return statistic <= freedom + 4 * math.sqrt(2 * freedom) + 4

@@ -1,0 +1,199 @@
+"""Scores the answers of one notebook after another, for one lab."""
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Literal, Self
+
+from autograder.authoring.master import solutions
+from autograder.course import Course
+from autograder.errors import CourseError, GraderError
+from autograder.grading.cache import Cache
+from autograder.grading.diagnosis import diagnose, fails_alike
+from autograder.grading.known import Known, answers_from, read_known
+from autograder.grading.runner import Runner
+from autograder.grading.setup import sandbox_setup
+from autograder.grading.trial import Trial
+from autograder.intake.answers import Answers
+from autograder.lab import Cell, Exercise, Lab
+from autograder.report import CheckReport, ExerciseReport, Listing, Location
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 16)
+
+
+class Grader:
+    """Holds the warm processes, so use it in a `with`. Its methods may be called from several threads."""
+
+    def __init__(
+        self,
+        course: Course,
+        lab: str,
+        layers: tuple[str, ...],
+        *,
+        jobs: int | None = None,
+        cache: bool = True,
+        protected: Iterable[Path] = (),
+    ) -> None:
+        """`layers` is the confinement to use; `protected` adds folders that answers must not read."""
+        self.lab, self.layers, self.jobs = course.lab(lab), layers, jobs or default_jobs()
+        self.seed = course.settings.seed
+        self.solutions = solutions(course.master(lab))
+        self._suites = course.suites(lab)
+        _require_a_suite_each(self.lab, self._suites)
+        self.known: dict[str, Known] = {
+            name: read_known(self._suites, name, self.solutions[name]) for name in self.lab.names
+        }
+        setup = sandbox_setup(course, self.lab, layers, protected)
+        store = Cache(course.state / "cache.db", self._suites, setup) if cache else None
+        self.runner = Runner(self._suites, setup, self.jobs, store)
+        self._references: dict[tuple[object, ...], Future[Trial]] = {}
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.runner.close()
+
+    def grade(
+        self,
+        answers: Answers,
+        cells: Sequence[Cell] = (),
+        *,
+        only: Sequence[str] | None = None,
+        seed: int | None = None,
+        explain: bool = True,
+    ) -> list[ExerciseReport]:
+        """Report on every exercise, or `only` some. `cells` are the notebook's, to quote from."""
+        seed = self.seed if seed is None else seed
+        exercises = [each for each in self.lab.exercises if only is None or each.name in only]
+        uses = {each.name: answers.builds_on(each.name) for each in exercises if answers.attempted(each.name)}
+        needed = {*uses, *(name for names in uses.values() for name in names)}
+        programs = {name: answers.program(name) for name in self.lab.names if name in needed}
+        started = {
+            name: self.runner.submit(programs[name], seed) for name in programs if answers.attempted(name)
+        }
+        own = {name: future.result() for name, future in started.items()}
+
+        reports = []
+        for exercise in exercises:
+            if exercise.name not in uses:
+                reports.append(_not_attempted(exercise, answers))
+                continue
+            trial, diagnosis, notes = own[exercise.name], None, []
+            faulty = [name for name in uses[exercise.name] if name not in own or not own[name].passed]
+            stand_ins = {name: code for name in faulty if (code := self.known[name].stand_in)}
+            if not trial.passed and stand_ins:
+                second = self.runner.submit(answers.program(exercise.name, stand_ins), seed).result()
+                if second.share >= trial.share:
+                    trial, faulty = second, [name for name in faulty if name not in stand_ins]
+                    notes.append(
+                        f"Graded over a correct {' and '.join(stand_ins)}, so as not to charge you twice."
+                    )
+            if not trial.passed:
+                self._require_sound_suite(exercise.name, seed)
+                # Over another faulty answer, the results say nothing certain about this one.
+                diagnosis = self._diagnose(exercise.name, trial, seed) if explain and not faulty else None
+            reports.append(_report(exercise, trial, diagnosis, notes, answers.cell(exercise.name), cells))
+        return reports
+
+    def with_answer(self, exercise: str, code: str) -> Answers:
+        """The solutions, with `code` as the answer to one exercise."""
+        return answers_from(self.lab, {**self.solutions, exercise: code})
+
+    def _reference(
+        self, exercise: str, code: str, seed: int, only: tuple[str, ...] | None = None
+    ) -> Future[Trial]:
+        """A trial of the course's own code, made at most once a run."""
+        with self._lock:
+            key = (exercise, code, seed, only)
+            if key not in self._references:
+                program = self.with_answer(exercise, code).program(exercise)
+                self._references[key] = self.runner.submit(program, seed, only)
+            return self._references[key]
+
+    def _require_sound_suite(self, exercise: str, seed: int) -> None:
+        """No one loses a point to a check that the solution fails too, as after a library's upgrade."""
+        for verdict in self._reference(exercise, self.solutions[exercise], seed).result().verdicts:
+            if not verdict.passed:
+                raise GraderError(
+                    f"The solution of {exercise} fails its own check {verdict.title!r}. "
+                    f"Run `pytest tests/hidden/{self.lab.name}` to see why."
+                )
+
+    def _diagnose(self, exercise: str, trial: Trial, seed: int) -> str | None:
+        telling = [
+            verdict.id for verdict in trial.verdicts if not verdict.passed and not verdict.reached_blank
+        ]
+        suspects = self.known[exercise].wrong if telling else []
+        # One check rules out nearly every known answer, at a fraction of the cost of the whole suite.
+        probes = [self._reference(exercise, wrong.code, seed, tuple(telling[:1])) for wrong in suspects]
+        suspects = [
+            each for each, probe in zip(suspects, probes, strict=True) if fails_alike(trial, probe.result())
+        ]
+        trials = [(wrong.diagnosis, self._reference(exercise, wrong.code, seed)) for wrong in suspects]
+        return diagnose(trial, [(diagnosis, future.result()) for diagnosis, future in trials])
+
+
+def _require_a_suite_each(lab: Lab, suites: Path) -> None:
+    found = {path.stem.removeprefix("test_"): path for path in suites.glob("test_*.py")}
+    for name in lab.names:
+        if name not in found:
+            raise CourseError(f"{lab.name}, cell {name!r}: it has no suite. Write {suites}/test_{name}.py.")
+    for name in found.keys() - set(lab.names):
+        raise CourseError(
+            f"{found[name]} has no exercise: {lab.name} has no answer cell {name!r}. Rename one."
+        )
+
+
+def _not_attempted(exercise: Exercise, answers: Answers) -> ExerciseReport:
+    cell = answers.cell(exercise.name)
+    note = f"Cell {cell.number} still holds the starter code." if cell else "The notebook does not define it."
+    return ExerciseReport(
+        name=exercise.name, outcome="not_attempted", score=0, max_score=exercise.points, notes=[note]
+    )
+
+
+def _report(
+    exercise: Exercise,
+    trial: Trial,
+    diagnosis: str | None,
+    notes: list[str],
+    home: Cell | None,
+    cells: Sequence[Cell],
+) -> ExerciseReport:
+    checks = []
+    for verdict in trial.verdicts:
+        worth = round(exercise.points * verdict.weight / trial.total_weight, 2)
+        unearned = verdict.passed and not trial.earns(verdict)
+        checks.append(
+            CheckReport(
+                name=verdict.title,
+                outcome="passed" if verdict.passed else "failed",
+                score=worth if trial.earns(verdict) else 0,
+                max_score=worth,
+                message="This counts once a check of the results passes too."
+                if unearned
+                else verdict.message,
+                hint=None if verdict.passed or diagnosis or verdict.reached_blank else verdict.hint,
+                location=verdict.location and Location(cell=verdict.location[0], line=verdict.location[1]),
+            )
+        )
+    quoted = {check.location.cell for check in checks if check.location} | ({home.number} if home else set())
+    outcome: Literal["passed", "partial", "failed"]
+    outcome = "passed" if trial.passed else "partial" if trial.share else "failed"
+    return ExerciseReport(
+        name=exercise.name,
+        outcome=outcome,
+        score=round(exercise.points * trial.share, 2),
+        max_score=exercise.points,
+        diagnosis=diagnosis,
+        checks=checks,
+        notes=notes,
+        code=[Listing(cell=cell.number, source=cell.source) for cell in cells if cell.number in quoted],
+    )

@@ -1,0 +1,120 @@
+"""A lane: a trusted process that collects a lab's suites once, then runs them on one program after another."""
+
+import os
+import socket
+import sys
+import threading
+import traceback
+from collections import defaultdict
+from contextlib import closing
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import pytest
+
+from autograder.errors import GraderError
+from autograder.grading import plugin
+from autograder.grading.failure import CheckFailed
+from autograder.grading.session import Session
+from autograder.grading.trial import Trial, Verdict
+from autograder.program import Program
+from autograder.sandbox.confinement import Policy
+
+
+class _Loop:
+    """Takes the place of pytest's own loop over the tests."""
+
+    def __init__(self, jobs: Connection, spawner: socket.socket, policy: Policy) -> None:
+        self._jobs, self._spawner, self._policy = jobs, spawner, policy
+        self._errors: list[str] = []
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self._errors.append(
+                f"{report.nodeid}: {report.longreprtext.strip().splitlines()[-1].lstrip('E ')}"
+            )
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        suites: dict[str, list[pytest.Item]] = defaultdict(list)
+        for item in session.items:
+            suites[plugin.exercise_of(item.path)].append(item)
+        while True:
+            program, seed, only = self._jobs.recv()
+            items = [item for item in suites[program.exercise] if only is None or item.name in only]
+            try:
+                self._jobs.send(self._trial(session.config, items, program, seed))
+            except GraderError as error:
+                self._jobs.send(error)
+
+    def _trial(self, config: pytest.Config, items: list[pytest.Item], program: Program, seed: int) -> Trial:
+        if self._errors or not items:
+            raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
+        with closing(Session(self._spawner, self._policy, program, seed)) as session:
+            config.stash[plugin.SESSION], config.stash[plugin.SEED] = session, seed
+            return Trial(tuple(map(_verdict, items)))
+
+
+def _verdict(item: pytest.Item) -> Verdict:
+    marker = item.get_closest_marker("check")
+    title = (getattr(item, "function", None).__doc__ or "").strip().split("\n")[0].removesuffix(".")
+    if marker is None or not title:
+        raise GraderError(f"{item.path.name}::{item.name} needs a @check(...) line and a docstring.")
+    if hasattr(item, "callspec"):
+        title += f" ({item.callspec.id})"
+    try:
+        _run(item)
+    except CheckFailed as failure:
+        outcome = {"message": str(failure), "location": failure.location, "evidence": failure.evidence}
+        return Verdict(item.name, title, **marker.kwargs, **outcome)  # type: ignore[arg-type]
+    except AssertionError as failure:
+        # Assertions are not rewritten, so the text is the author's own and never the suite's source.
+        message = str(failure) or "The result is not as the exercise states."
+        return Verdict(item.name, title, **marker.kwargs, message=message, evidence={"asserted": message})
+    except GraderError:
+        raise
+    except BaseException as error:  # a skip too: a check passes only by running to its end
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(item.path)
+        ]
+        line = f", line {frames[-1].lineno}," if frames else ""
+        raise GraderError(
+            f"The check {item.path.name}::{item.name}{line} raised {type(error).__name__}."
+        ) from error
+    return Verdict(item.name, title, **marker.kwargs)
+
+
+def _run(item: pytest.Item) -> None:
+    """Set up, call and tear down, without the reports and tracebacks that cost pytest more than the check."""
+    if isinstance(item, pytest.Function):
+        item._initrequest()  # as pytest does before it runs a test again
+    state = item.session._setupstate
+    try:
+        state.setup(item)
+        item.runtest()
+    finally:
+        # Naming the session as what comes next keeps its fixtures alive from one program to the next.
+        state.teardown_exact(item.session)  # type: ignore[arg-type]
+
+
+def _exit_with_grader() -> None:
+    os.read(_LIFELINE, 1)
+    os._exit(0)
+
+
+_LIFELINE = 0  # standard input, which the grader holds open and never writes to
+
+
+def main() -> None:
+    threading.Thread(target=_exit_with_grader, daemon=True).start()
+    jobs, spawner, suites = (
+        Connection(int(sys.argv[1])),
+        socket.socket(fileno=int(sys.argv[2])),
+        Path(sys.argv[3]),
+    )
+    options = ["-c", os.devnull, f"--rootdir={suites.parents[1]}", f"--confcutdir={suites.parent}"]
+    options += ["--import-mode=importlib", "--assert=plain", "--capture=no", "-p", "no:cacheprovider"]
+    pytest.main([str(suites), *options], plugins=[plugin, _Loop(jobs, spawner, jobs.recv())])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""The pytest plugin: gives checks their fixtures. Under plain pytest it runs them on one notebook."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pytest
+
+if TYPE_CHECKING:
+    from autograder.grading.session import Session
+    from autograder.grading.standalone import Labs
+    from autograder.grading.target import Target
+
+# The grader's lanes put these in pytest's stash. Where they are absent, the fixtures work them out.
+SESSION = pytest.StashKey["Session"]()
+SEED = pytest.StashKey[int]()
+
+
+def exercise_of(path: Path) -> str:
+    return path.stem.removeprefix("test_")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--submission", type=Path, help="run the hidden suites on this notebook, not the solutions"
+    )
+    parser.addoption("--hidden-seed", type=int, help="draw hidden inputs from this seed, not course.toml's")
+    parser.addoption(
+        "--unconfined", action="store_true", help="run a submission even where it can't be confined"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "check(weight, hint, supporting): one check of a hidden suite")
+
+
+def _check_seed(request: pytest.FixtureRequest, purpose: str) -> int:
+    """Depends on the course's seed and the check's name only, so adding a check changes no other."""
+    seed = request.config.stash.get(SEED, request.config.getoption("hidden_seed"))
+    if seed is None:
+        from autograder.course import find_course
+
+        seed = find_course(request.path).settings.seed
+    text = f"{seed} {purpose} {exercise_of(request.path)} {request.node.name}"
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7])
+
+
+@pytest.fixture
+def rng(request: pytest.FixtureRequest) -> np.random.Generator:
+    """The source of this check's hidden inputs."""
+    return np.random.default_rng(_check_seed(request, "inputs"))
+
+
+@pytest.fixture
+def answer(request: pytest.FixtureRequest) -> "Target":
+    """The function or class that this suite is named for."""
+    from autograder.grading.target import Target
+
+    session = request.config.stash.get(SESSION, None) or request.getfixturevalue("_own_session")
+    session.begin(_check_seed(request, "worker"))
+    return Target(session, (None, session.program.exercise), session.program.exercise)
+
+
+@pytest.fixture(scope="session")
+def _labs() -> Iterator["Labs"]:
+    from autograder.grading.standalone import Labs
+
+    with ExitStack() as stack:
+        yield Labs(stack)
+
+
+@pytest.fixture(scope="module")
+def _own_session(request: pytest.FixtureRequest, _labs: "Labs") -> Iterator["Session"]:
+    options = request.config.option
+    session = _labs.session(request.path, exercise_of(request.path), options.submission, options.unconfined)
+    with closing(session):
+        yield session

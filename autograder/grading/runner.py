@@ -1,0 +1,120 @@
+"""Runs trials in parallel lanes. Starts no process until a trial is not in the cache."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from autograder.errors import GraderError
+from autograder.grading.cache import Cache
+from autograder.grading.trial import Trial
+from autograder.program import Program
+from autograder.sandbox.client import WarmParent
+from autograder.sandbox.parent import Setup
+
+
+class _Lane:
+    def __init__(self, parent: WarmParent, suites: Path, setup: Setup) -> None:
+        ours, theirs = socket.socketpair()
+        self._jobs = Connection(ours.detach())
+        variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        variables |= {
+            "PYTHONHASHSEED": "0",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        with theirs, parent.new_lane() as spawner:
+            descriptors = [theirs.fileno(), spawner.fileno()]
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "autograder.grading.lane", *map(str, descriptors), str(suites)],
+                pass_fds=descriptors,
+                env=variables,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C is the grader's to handle
+            )
+        self._jobs.send(setup.policy)
+
+    def run(self, program: Program, seed: int, only: tuple[str, ...] | None) -> Trial:
+        try:
+            self._jobs.send((program, seed, only))
+            reply: Trial | GraderError = self._jobs.recv()
+        except (EOFError, OSError) as error:
+            raise GraderError("The process that runs the suites has stopped.") from error
+        if isinstance(reply, GraderError):
+            raise reply
+        return reply
+
+    def kill(self) -> None:
+        """Its spawner sees the connection close, and ends the worker."""
+        self._process.kill()
+        self._process.wait()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._jobs.close()
+
+
+class Runner:
+    def __init__(self, suites: Path, setup: Setup, jobs: int, cache: Cache | None) -> None:
+        self.ran: Counter[str] = Counter()  # trials that were not in the cache, by exercise
+        self._suites, self._setup, self._cache = suites, setup, cache
+        self._threads = ThreadPoolExecutor(jobs)
+        self._lock = threading.Lock()
+        self._parent: WarmParent | None = None
+        self._lanes: dict[int, _Lane] = {}  # one for each thread
+        self._closed = False
+
+    def submit(self, program: Program, seed: int, only: tuple[str, ...] | None = None) -> Future[Trial]:
+        """Run the program's suite, or `only` these checks of it."""
+        key = self._cache.key(program, seed, only) if self._cache else ""
+        if self._cache and (trial := self._cache.get(key)):
+            done: Future[Trial] = Future()
+            done.set_result(trial)
+            return done
+        return self._threads.submit(self._run, program, seed, only, key)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for lane in self._lanes.values():
+                lane.kill()
+        self._threads.shutdown(cancel_futures=True)
+        for lane in self._lanes.values():
+            lane.close()
+        if self._parent:
+            self._parent.close()
+        if self._cache:
+            self._cache.close()
+
+    def _run(self, program: Program, seed: int, only: tuple[str, ...] | None, key: str) -> Trial:
+        lane = self._lane()
+        try:
+            trial = lane.run(program, seed, only)
+        except GraderError as error:
+            # Whatever went wrong, the next trial starts from a clean lane.
+            with self._lock:
+                if not self._closed:
+                    self._lanes.pop(threading.get_ident()).close()
+            assert self._parent
+            raise GraderError(f"{error} {self._parent.last_error()}".strip()) from error
+        with self._lock:
+            self.ran[program.exercise] += 1
+        if self._cache:
+            self._cache.put(key, trial)
+        return trial
+
+    def _lane(self) -> _Lane:
+        with self._lock:
+            if self._closed:
+                raise GraderError("Grading was interrupted.")
+            self._parent = self._parent or WarmParent(self._setup)
+            if threading.get_ident() not in self._lanes:
+                self._lanes[threading.get_ident()] = _Lane(self._parent, self._suites, self._setup)
+            return self._lanes[threading.get_ident()]

@@ -1,0 +1,49 @@
+"""Workers for the suites when plain pytest runs them, on the solutions or on one submission."""
+
+import socket
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from autograder.authoring.master import solutions
+from autograder.course import find_course
+from autograder.errors import CourseError, Refused
+from autograder.grading.known import answers_from
+from autograder.grading.session import Session
+from autograder.grading.setup import sandbox_setup
+from autograder.intake.answers import Answers
+from autograder.intake.entries import file_entry
+from autograder.intake.work import read_work
+from autograder.sandbox import confinement
+from autograder.sandbox.client import WarmParent
+
+
+class Labs:
+    """Starts a warm parent for each lab when its first suite runs."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._started: dict[Path, tuple[socket.socket, confinement.Policy, Answers, int]] = {}
+
+    def session(self, suite: Path, exercise: str, submission: Path | None, unconfined: bool) -> Session:
+        if suite.parent not in self._started:
+            try:
+                self._start(suite.parent, submission, unconfined)
+            except (CourseError, Refused, OSError) as error:
+                pytest.fail(str(error), pytrace=False)
+        lane, policy, answers, seed = self._started[suite.parent]
+        return Session(lane, policy, answers.program(exercise), seed)
+
+    def _start(self, folder: Path, submission: Path | None, unconfined: bool) -> None:
+        course = find_course(folder)
+        lab = course.lab(folder.name)
+        if submission:
+            answers = read_work(lab, [file_entry(submission)]).answers
+        else:
+            answers = answers_from(lab, solutions(course.master(lab.name)))
+        layers = confinement.required() if submission and not unconfined else confinement.offered()
+        setup = sandbox_setup(course, lab, layers)
+        parent = self._stack.enter_context(closing(WarmParent(setup)))
+        lane = self._stack.enter_context(parent.new_lane())
+        self._started[folder] = lane, setup.policy, answers, course.settings.seed

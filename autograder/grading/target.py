@@ -1,0 +1,187 @@
+"""What a check holds in place of the student's function, class or object."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from autograder.grading.compare import as_scalar
+from autograder.grading.draws import Draws
+from autograder.grading.failure import Call, Shown, failed, show
+from autograder.grading.result import Result
+from autograder.grading.session import AnswerRaised, Session, garbled
+from autograder.sandbox.wire import Ref
+
+# Each batch of draws has the whole time limit to itself.
+_BATCH = 250
+
+
+class Layer(BaseModel):
+    """One module inside a torch model, the model itself included."""
+
+    name: str  # dotted; empty for the model
+    kind: str  # the torch.nn class that it is or extends, such as "Linear"
+    settings: dict[str, Any]  # its plain attributes, such as padding_idx
+    parameters: dict[str, tuple[int, ...]]  # its own, not its children's, with their shapes
+
+    def path(self, parameter: str) -> str:
+        """The name by which `load` and `gradients` know one of its parameters."""
+        return f"{self.name}.{parameter}" if self.name else parameter
+
+
+_LAYERS = TypeAdapter(list[Layer])
+
+
+@dataclass(frozen=True)
+class Target:
+    """Something in the worker that can be called."""
+
+    _session: Session
+    _address: tuple[Ref | None, str]
+    _name: str
+    _history: list[str] = field(default_factory=list)  # how it came to be, for messages
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Result:
+        call = self._call(args, kwargs)
+        match self._send(call, "call", args, kwargs):
+            case (value, (list(after), dict(after_named))) if len(after) == len(args):
+                pairs = [(f"argument {k + 1}", *pair) for k, pair in enumerate(zip(args, after, strict=True))]
+                pairs += [(f"argument {key}", kwargs[key], after_named.get(key)) for key in kwargs]
+                data = [
+                    (name, _plain(sent), back) for name, sent, back in pairs if not isinstance(sent, Remote)
+                ]
+                return Result(value, call, arguments=tuple(data))
+        raise garbled()
+
+    def raises(self, error: type[Exception], *args: Any, **kwargs: Any) -> None:
+        """The call raises `error`, or a subclass of it."""
+        try:
+            result = self(*args, **kwargs)
+        except AnswerRaised as raised:
+            if error.__name__ in raised.types:
+                return
+            raised.args = (f"{raised}\nExpected: {error.__name__}",)
+            raise
+        headline = "The call should have raised an error."
+        raise failed(
+            result.call, headline, show(result.value), error.__name__, {"returned": show(result.value)}
+        )
+
+    def repeat(self, times: int, *args: Any, **kwargs: Any) -> Result:
+        """A list of the results of `times` calls, with one-element tensors and arrays as numbers."""
+        draws = self.draws(*args, **kwargs)
+        return Result(draws.draw(times), draws.call, f"{times} calls")
+
+    def draws(self, *args: Any, **kwargs: Any) -> Draws:
+        call = self._call(args, kwargs)
+
+        def draw(times: int) -> list[Any]:
+            drawn: list[Any] = []
+            while size := min(_BATCH, times - len(drawn)):
+                batch = self._send(call, "repeat", args, kwargs, times=size, new_clock=True)
+                if not isinstance(batch, list) or len(batch) != size:
+                    raise garbled()
+                drawn += map(as_scalar, batch)
+            return drawn
+
+        return Draws(call, draw)
+
+    def gradients(
+        self, upstream: Sequence[NDArray[Any] | None], *args: Any, **kwargs: Any
+    ) -> Callable[[int | str, str], Result]:
+        """Gradients of the sum, over the outputs, of each times its `upstream` array (None leaves one out).
+
+        Returns a function of a key and a label for messages. The key is the position of an argument that
+        requires a gradient, or the path of a parameter. A gradient that never arrived is None.
+        """
+        call = self._call(args, kwargs, suffix=", then backward()")
+        gradients = self._send(call, "gradients", args, kwargs, upstream=list(upstream))
+        if not isinstance(gradients, dict):
+            raise garbled()
+        return lambda key, label: Result(gradients.get(key), call, f"the gradient of {label}")
+
+    def make(self, *args: Any, **kwargs: Any) -> "Remote":
+        """Call it, and keep the result in the worker. Messages call that object `model`."""
+        call = self._call(args, kwargs)
+        return self._remote(self._send(call, "make", args, kwargs), "model", [f"model = {call.describe()}"])
+
+    def prop(self, name: str, *args: Any, **kwargs: Any) -> "Remote":
+        """An object made in the worker by the function `name` of the lab's props.py, to pass to an answer."""
+        call = Call(0, lambda: f"{name}(...), which prepares an argument")
+        ref = self._session.request(call, "prop", name=name, arguments=_arguments(args, kwargs))
+        return self._remote(ref, name, [])
+
+    def _remote(self, ref: object, name: str, history: list[str]) -> "Remote":
+        if not isinstance(ref, Ref):
+            raise garbled()
+        return Remote(self._session, (ref, ""), name, history)
+
+    def _send(self, call: Call, operation: str, args: Any, kwargs: Any, **fields: Any) -> Any:
+        arguments = _arguments(args, kwargs)
+        return self._session.request(call, operation, target=self._address, arguments=arguments, **fields)
+
+    def _call(self, args: Any, kwargs: Any, suffix: str = "") -> Call:
+        history = list(self._history)
+
+        def describe() -> str:
+            shown = [*map(_text, args), *(f"{key}={_text(value)}" for key, value in kwargs.items())]
+            return "\n".join([*history, f"{self._name}({', '.join(shown)}){suffix}"])
+
+        return Call(self._session.next_call(), describe)
+
+
+class Remote(Target):
+    """An object in the worker. Calling it calls the object, as one does a torch module."""
+
+    def method(self, name: str) -> Target:
+        return Target(self._session, (self._address[0], name), f"{self._name}.{name}", self._history)
+
+    def do(self, name: str, *args: Any, **kwargs: Any) -> Result:
+        """Call a method for its effect. Later messages show this call too."""
+        method = self.method(name)
+        result = method(*args, **kwargs)
+        self._history.append(result.call.describe().rsplit("\n", 1)[-1])
+        return result
+
+    def get(self, attribute: str) -> Result:
+        call = self._looking(f"{self._name}.{attribute}")
+        return Result(
+            self._session.request(call, "get", target=(self._address[0], attribute)), call, attribute
+        )
+
+    def layers(self) -> tuple[list[Layer], Result]:
+        """A torch model's modules, and a result whose `about` lets a check expect things of them."""
+        call = self._looking(f"{self._name}.named_modules()")
+        try:
+            layers = _LAYERS.validate_python(self._session.request(call, "layers", module=self._address[0]))
+        except ValidationError:
+            raise garbled() from None
+        return layers, Result(sorted(layer.kind for layer in layers if layer.parameters), call, "the layers")
+
+    def load(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        """Set parameters by path. Check their shapes first, with `layers`."""
+        call = self._looking("(setting the model's weights)")
+        arrays = {path: np.asarray(array) for path, array in weights.items()}
+        self._session.request(call, "load", module=self._address[0], weights=arrays)
+        self._history.append("(its weights are set to seeded random values)")
+
+    def _looking(self, text: str) -> Call:
+        history = list(self._history)
+        return Call(0, lambda: "\n".join([*history, text]))
+
+
+def _plain(value: Any) -> Any:
+    return (
+        value._address[0] if isinstance(value, Remote) else value.value if isinstance(value, Shown) else value
+    )
+
+
+def _text(value: Any) -> str:
+    return value._name if isinstance(value, Remote) else show(value)
+
+
+def _arguments(args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
+    return list(map(_plain, args)), {key: _plain(value) for key, value in kwargs.items()}

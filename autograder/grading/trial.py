@@ -1,0 +1,60 @@
+"""The outcome of one suite on one program."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One check's outcome."""
+
+    id: str
+    title: str
+    weight: float
+    hint: str
+    supporting: bool
+    message: str = ""
+    location: tuple[int, int] | None = None
+    evidence: dict[str, Any] | None = None  # None where the check passed
+
+    @property
+    def passed(self) -> bool:
+        return self.evidence is None
+
+    @property
+    def reached_blank(self) -> bool:
+        return self.evidence is not None and self.evidence.get("raised") == "Blank"
+
+
+@dataclass(frozen=True)
+class Trial:
+    verdicts: tuple[Verdict, ...]
+
+    @property
+    def passed(self) -> bool:
+        return all(verdict.passed for verdict in self.verdicts)
+
+    @property
+    def total_weight(self) -> float:
+        return sum(verdict.weight for verdict in self.verdicts)
+
+    @property
+    def share(self) -> float:
+        """The part of the exercise's points that this earns."""
+        return sum(verdict.weight for verdict in self.verdicts if self.earns(verdict)) / self.total_weight
+
+    def earns(self, verdict: Verdict) -> bool:
+        if not verdict.passed or not verdict.supporting:
+            return verdict.passed
+        return any(other.passed and not other.supporting for other in self.verdicts)
+
+    def to_json(self) -> str:
+        return json.dumps([vars(verdict) for verdict in self.verdicts])
+
+    @staticmethod
+    def from_json(text: str) -> "Trial":
+        rows = json.loads(text)
+        return Trial(
+            tuple(Verdict(**row | {"location": row["location"] and tuple(row["location"])}) for row in rows)
+        )

@@ -1,0 +1,120 @@
+"""Which global names a piece of code binds, reads and changes, found without running it."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+@dataclass
+class Names:
+    binds: set[str] = field(default_factory=set)
+    now: set[str] = field(default_factory=set)  # read when the code runs
+    later: set[str] = field(default_factory=set)  # read when a function that it defines is called
+    calls: set[str] = field(default_factory=set)
+    passes: set[str] = field(default_factory=set)  # handed to a call as they are
+    stores: set[str] = field(default_factory=set)  # `x.a = ...`, `x[i] = ...`, `@x.register`
+    pokes: set[str] = field(default_factory=set)  # `x.method(...)` as a statement, which may change x
+    effects: set[str] = field(
+        default_factory=set
+    )  # bound or changed when a function that it defines is called
+    changes_arguments: bool = False
+    declared_global: set[str] = field(default_factory=set)
+    imports: list[str] = field(default_factory=list)
+
+
+def names_in(nodes: Iterable[ast.AST]) -> Names:
+    found = Names()
+    for node in nodes:
+        _visit(node, found)
+    return found
+
+
+def single_imports(node: ast.Import | ast.ImportFrom) -> Iterator[ast.stmt]:
+    """One statement for each name, so that a missing module doesn't take the others with it."""
+    for alias in node.names:
+        if isinstance(node, ast.Import):
+            yield ast.Import([alias])
+        else:
+            yield ast.ImportFrom(node.module, [alias], node.level)
+
+
+def _visit(node: ast.AST, found: Names) -> None:
+    if isinstance(node, ast.Name):
+        (found.now if isinstance(node.ctx, ast.Load) else found.binds).add(node.id)
+        return
+    if isinstance(node, _FUNCTIONS):
+        return _visit_function(node, found)
+    if isinstance(node, ast.ClassDef):
+        _visit_definition(node, found)
+        return _merge(names_in([*node.bases, *node.keywords, *node.body]), found, hidden=set())
+    if isinstance(node, _COMPREHENSIONS):
+        inner = names_in(ast.iter_child_nodes(node))
+        _visit(node.generators[0].iter, found)
+        return _merge(inner, found, hidden=inner.binds)
+    match node:
+        case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+            found.stores |= _root(node)
+        case ast.Call(func=ast.Name(id="setattr"), args=[owner, *_]):
+            found.stores |= _root(owner)
+        case ast.Call():
+            found.calls |= _root(node.func)
+            found.passes |= {each.id for each in node.args if isinstance(each, ast.Name)}
+        case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
+            found.pokes |= _root(method)
+        case ast.AugAssign(target=ast.Name(id=name)):
+            found.now.add(name)
+        case ast.AnnAssign(value=None) | ast.Delete(targets=[ast.Name(), *_]):
+            return
+        case ast.Import() | ast.ImportFrom():
+            found.binds |= {alias.asname or alias.name.split(".")[0] for alias in node.names}
+            found.imports += map(ast.unparse, single_imports(node))
+        case ast.Global():
+            found.declared_global.update(node.names)
+        case ast.ExceptHandler(name=str(name)) | ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
+            found.binds.add(name)
+    for child in ast.iter_child_nodes(node):
+        _visit(child, found)
+
+
+def _visit_definition(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, found: Names) -> None:
+    found.binds.add(node.name)
+    for decorator in node.decorator_list:
+        _visit(decorator, found)
+        found.calls |= _root(decorator)
+        applied = decorator.func if isinstance(decorator, ast.Call) else decorator
+        if isinstance(applied, ast.Attribute):
+            found.stores |= _root(applied)
+
+
+def _visit_function(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, found: Names) -> None:
+    if not isinstance(node, ast.Lambda):
+        _visit_definition(node, found)
+    for default in filter(None, [*node.args.defaults, *node.args.kw_defaults]):
+        _visit(default, found)
+    arguments = [each for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
+    found.later |= names_in(each.annotation for each in arguments if each.annotation).now
+    body = names_in([node.body] if isinstance(node, ast.Lambda) else node.body)
+    parameters = {each.arg for each in arguments}
+    local = (body.binds | parameters) - body.declared_global
+    changed = body.stores | body.pokes | body.effects
+    found.later |= (body.now | body.later) - local
+    found.effects |= (changed | body.declared_global) - local
+    found.changes_arguments |= bool(changed & parameters - {"self"}) or body.changes_arguments
+    found.imports += body.imports
+
+
+def _merge(inner: Names, found: Names, hidden: set[str]) -> None:
+    """Add what a class body or a comprehension does, apart from the names that it keeps to itself."""
+    for kind in ("now", "later", "calls", "passes", "effects"):
+        getattr(found, kind).update(getattr(inner, kind) - hidden)
+    found.imports += inner.imports
+
+
+def _root(node: ast.expr) -> set[str]:
+    """{"a"} for `a.b[c].d`; empty where the chain doesn't start at a name."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return {node.id} if isinstance(node, ast.Name) else set()

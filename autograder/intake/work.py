@@ -1,0 +1,184 @@
+"""Decides which of a submission's files is the student's work on a lab, or why none can be graded."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from autograder.errors import Refused
+from autograder.intake.answers import Answers
+from autograder.intake.entries import Entry, zip_entries
+from autograder.intake.notebook import AGAIN, MAX_CELL_CHARACTERS, cell_versions, conflict, read_versions
+from autograder.intake.statements import statements_of
+from autograder.intake.syntax import canonical
+from autograder.intake.written import written_answers
+from autograder.lab import Cell, Lab
+
+MAX_NOTEBOOKS = 50
+
+
+class _NotThisLab(Refused):
+    """The file is in order, but it is not what was asked for."""
+
+
+@dataclass(frozen=True)
+class Work:
+    file: str
+    sha256: str
+    notebook: dict[str, Any]  # as the student saved it, outputs and all; not validated
+    cells: Sequence[Cell]
+    answers: Answers
+    written: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
+    """The one notebook that counts. Raises `Refused` with what the student should do."""
+    readable: list[Work] = []
+    damaged: list[str] = []
+    foreign: list[str] = []
+    files = [entry for entry in entries if not entry.is_folder]
+    for entry in _candidates(files):
+        try:
+            work = _read(lab, entry)
+        except _NotThisLab as error:
+            foreign.append(f"{entry.path} {error}")
+        except Refused as error:
+            if _is_named_notebook(entry) or entry.reader is None:
+                damaged.append(f"{entry.path} {error}")
+        else:
+            readable.append(work)
+
+    worked = [work for work in readable if _is_worked(lab, work)]
+    if len(worked) > 1 and len({_fingerprint(lab, work) for work in worked}) > 1:
+        names = " and ".join(work.file for work in worked)
+        raise Refused(f"{names} hold different answers. Hand in only the notebook that should count.")
+    # Beside an untouched starter, the file that can't be read is the work.
+    if not worked and (damaged or not readable):
+        found = ", ".join(str(entry.path) for entry in files[:5]) or "no file"
+        raise Refused(" ".join(damaged or foreign) or f"There is no notebook (found {found}). {AGAIN}")
+    work = min(worked or readable, key=lambda work: (not work.file.endswith(f"{lab.name}.ipynb"), work.file))
+    notes = [f"Not graded: {problem}" for problem in damaged + ([] if worked else foreign)]
+    if len(readable) + len(damaged) > 1 or not work.file.endswith(f"{lab.name}.ipynb"):
+        notes.insert(0, f"Graded the file {work.file}.")
+    return replace(work, notes=(*notes, *work.notes))
+
+
+def _candidates(files: list[Entry]) -> list[Entry]:
+    files = [inner for entry in files for inner in _opened(entry)]
+    named = [entry for entry in files if _is_named_notebook(entry)]
+    # A browser or a cloud drive may have dropped or changed the ending.
+    others = [entry for entry in files if entry.path.suffix.lower() in ("", ".json", ".txt")]
+    if len(named) > MAX_NOTEBOOKS:
+        raise Refused(
+            f"There are more than {MAX_NOTEBOOKS} notebooks. Hand in only the one that should count."
+        )
+    return (
+        named + [entry for entry in others if entry not in named and entry.reader][:MAX_NOTEBOOKS] or others
+    )
+
+
+def _opened(entry: Entry) -> Iterator[Entry]:
+    if entry.path.suffix.lower() != ".zip":
+        yield entry
+        return
+    try:
+        inner = zip_entries(entry.read())
+    except Refused as error:
+        raise Refused(f"{entry.path} {error}") from error
+    yield from (replace(each, path=entry.path / each.path) for each in inner if not each.is_folder)
+
+
+def _is_named_notebook(entry: Entry) -> bool:
+    return ".ipynb" in entry.path.name.lower()
+
+
+def _read(lab: Lab, entry: Entry) -> Work:
+    content = entry.read()
+    digest = hashlib.sha256(content).hexdigest()
+    versions = []
+    for notebook in read_versions(content):
+        for found in cell_versions(notebook):
+            cells, notes = _with_retyped_answers(lab, found)
+            answers = Answers(lab, cells)
+            notes += _notes(lab, cells, answers)
+            written = written_answers(lab, cells)
+            versions.append(Work(str(entry.path), digest, notebook, cells, answers, written, tuple(notes)))
+    work = versions[0]
+    if len(versions) > 1:
+        if len({_fingerprint(lab, version) for version in versions}) > 1:
+            raise Refused(conflict("hold different answers"))
+        work = replace(
+            work, notes=(*work.notes, "The file holds a git conflict, with the same answers on both sides.")
+        )
+    _require_this_lab(lab, work)
+    return work
+
+
+def _with_retyped_answers(lab: Lab, cells: list[Cell]) -> tuple[list[Cell], list[str]]:
+    """Treat a text cell as code where it is nothing but code, and holds the only attempt at an exercise."""
+    printed = {cell.source for cell in lab.cells}
+    texts = [cell for cell in cells if cell.kind in ("markdown", "raw") and cell.source not in printed]
+    texts = [cell for cell in texts if len(cell.source) < MAX_CELL_CHARACTERS and "def " in cell.source]
+    if not texts:
+        return cells, []
+    answers, notes = Answers(lab, cells), []
+    missing = {name for name in lab.names if not answers.attempted(name)}
+    cells = list(cells)
+    for cell in texts:
+        pieces = [piece for statement in statements_of(cell.source) for piece in statement.pieces]
+        defined = {name for piece in pieces for name in piece.names.binds}
+        is_code = all(piece.kind != "broken" for piece in pieces) or {cell.grade_id, cell.id} & missing
+        if is_code and defined & missing:
+            cells[cell.number - 1] = replace(cell, kind="code")
+            notes.append(
+                f"Cell {cell.number} is a {cell.kind} cell that holds an answer; it was read as code."
+            )
+    return cells, notes
+
+
+def _notes(lab: Lab, cells: Sequence[Cell], answers: Answers) -> list[str]:
+    notes = []
+    found = [cell.grade_id for cell in cells if cell.grade_id]
+    if not found:
+        notes.append("Cell metadata was missing; answers were found by name.")
+    elif found != [cell.grade_id for cell in lab.cells if cell.grade_id]:
+        repeated = any(count > 1 for count in Counter(found).values())
+        change = "copied" if repeated else "moved, deleted or typed anew"
+        notes.append(f"Some of the lab's cells were {change}; answers were found by name.")
+    for name in lab.names:
+        cell = answers.cell(name)
+        if cell and answers.attempts(name) > 1:
+            notes.append(f"{name} is defined more than once; the definition in cell {cell.number} counts.")
+        elif cell and found and cell.grade_id != name and answers.attempted(name):
+            notes.append(f"{name} was found by name, in cell {cell.number}.")
+    for cell in cells:
+        if cell.kind == "oversized":
+            notes.append(f"Cell {cell.number} has over {MAX_CELL_CHARACTERS:,} characters, and was not read.")
+    return notes
+
+
+def _require_this_lab(lab: Lab, work: Work) -> None:
+    def defined(names: Iterable[str]) -> int:
+        return sum(map(work.answers.defines, names))
+
+    printed = {cell.source for cell in lab.cells}
+    if 2 * len(printed & {cell.source for cell in work.cells}) > len(printed):
+        return
+    for other, names in lab.other_labs:
+        if defined(names) > defined(lab.names):
+            raise _NotThisLab(f"is the lab {other}. Hand in your notebook for {lab.name}.")
+    if not any(map(work.answers.cell, lab.names)):
+        raise _NotThisLab(f"holds none of the exercises of {lab.name}. Hand in that lab's notebook.")
+
+
+def _is_worked(lab: Lab, work: Work) -> bool:
+    return any(map(work.answers.attempted, lab.names)) or any(work.written.values())
+
+
+def _fingerprint(lab: Lab, work: Work) -> tuple[object, ...]:
+    """Equal for two notebooks whose answers differ only in place, layout and comments."""
+    programs = [work.answers.program(name) for name in lab.names if work.answers.attempted(name)]
+    code = [frozenset(canonical(step.source) for step in program.steps) for program in programs]
+    return (*code, *work.written.values())

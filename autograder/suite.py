@@ -1,0 +1,53 @@
+"""What a hidden suite imports. Its checks also take the fixtures `answer` (a `Target`) and `rng`."""
+
+import functools
+import pickle
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import pytest
+from numpy.typing import ArrayLike, DTypeLike
+
+from autograder.grading.failure import Shown
+from autograder.grading.result import Result
+from autograder.grading.target import Layer, Remote, Target
+from autograder.sandbox.wire import Tensor
+
+__all__ = ["Layer", "Remote", "Result", "Shown", "Target", "Tensor", "check", "oracle", "tensor"]
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def check(*, weight: float, hint: str, supporting: bool = False) -> pytest.MarkDecorator:
+    """Mark a test as a check. Its docstring's first line is the title that students read.
+
+    A `supporting` check, such as "leaves its arguments alone", is one that an answer which does nothing
+    could pass. It earns its weight only if some other check passes too.
+    """
+    if weight <= 0 or not hint:
+        raise ValueError("a check needs a positive weight and a hint")
+    return pytest.mark.check(weight=weight, hint=hint, supporting=supporting)
+
+
+def oracle(function: Callable[P, T]) -> Callable[P, T]:
+    """Remember a pure function's results, so that a class costs what one student does. Don't change them."""
+    results: dict[bytes, T] = {}
+
+    @functools.wraps(function)
+    def remembered(*args: P.args, **kwargs: P.kwargs) -> T:
+        key = pickle.dumps((args, kwargs))
+        if key not in results:
+            results[key] = function(*args, **kwargs)
+        return results[key]
+
+    return remembered
+
+
+def tensor(data: ArrayLike, dtype: DTypeLike | None = None, requires_grad: bool = False) -> Tensor:
+    """An argument that the answer receives as a torch tensor. Floats are float32 unless `dtype` says otherwise."""
+    array: Any = np.array(data, dtype)
+    return Tensor(
+        array.astype(np.float32) if dtype is None and array.dtype.kind == "f" else array, requires_grad
+    )
