@@ -12,6 +12,63 @@ app = typer.Typer()
 
 
 @app.command()
+def release(
+    labs: Labs = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Change nothing; fail if the built trees are stale.")
+    ] = False,
+) -> None:
+    """Build release/ and solutions/, if the solution scores 100%, the blanks 0%, and nothing leaks."""
+    from autograder.authoring import release as build
+    from autograder.course import find_course
+
+    course = find_course()
+    labs = list(dict.fromkeys(labs or course.lab_names))
+    if not labs:
+        raise CourseError("This course has no lab in source/. Start one with `autograder new LAB`.")
+    with build.staged(course, labs) as stage:
+        if check:
+            stale = build.stale(course, labs, stage)
+            for folder in stale:
+                problem(f"{folder} is stale. Run `make release`, and commit the result.")
+            raise typer.Exit(1 if stale else 0)
+        for lab in labs:
+            build.require_fair_scores(course, lab, stage)
+        build.install(course, labs, stage)
+
+    from autograder.results.gradebook import register_lab
+
+    for lab in labs:
+        register_lab(course, lab)
+        say(f"{lab}: the solution scores 100%, the blanks 0%, and nothing leaks. Hand out release/{lab}/.")
+
+
+@app.command()
+def run(labs: Labs = None) -> None:
+    """Execute the solutions from top to bottom, and render them as HTML in build/run/."""
+    import time
+
+    from nbclient.exceptions import CellExecutionError
+
+    from autograder.authoring.run import run_notebook
+    from autograder.course import find_course
+
+    course = find_course()
+    for lab in labs or course.lab_names:
+        course.master(lab)
+        if not course.solution_path(lab).exists():
+            raise CourseError(f"{lab} has no solutions yet. Run `autograder release {lab}` first.")
+        out, start = course.root / "build" / "run" / lab, time.monotonic()
+        say(f"Running {lab} ...")
+        try:
+            run_notebook(course.solution_path(lab), out, {})
+        except CellExecutionError as error:
+            problem(f"{lab} stopped with {error.ename}: {error.evalue}\nSee {out / f'{lab}.ipynb'}.")
+            raise typer.Exit(1) from error
+        say(f"{lab} ran in {time.monotonic() - start:.0f} s: {out / f'{lab}.html'}")
+
+
+@app.command()
 def audit(
     labs: Labs = None,
     mutants: Annotated[

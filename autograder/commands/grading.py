@@ -1,5 +1,161 @@
 """Commands that grade."""
 
+import re
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from autograder.commands.console import problem, progress, say, table
+from autograder.commands.options import Jobs, LabName, Unconfined
+from autograder.errors import CourseError
+
+if TYPE_CHECKING:
+    from autograder.course import Course
+    from autograder.report import Report
+
 app = typer.Typer()
+
+
+@app.command()
+def grade(
+    lab: LabName,
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="A notebook, or a class's folder or zip.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="Write reports here, and leave the gradebook alone.")
+    ] = None,
+    jobs: Jobs = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Grade every Nth student, from the Ith.")
+    ] = None,
+    cache: Annotated[bool, typer.Option(help="Reuse results that nothing has changed.")] = True,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show what each student is told.")] = False,
+    unconfined: Unconfined = False,
+) -> None:
+    """Grade submissions with the hidden suites, and write a report for each."""
+    from autograder.course import find_course
+    from autograder.sandbox import confinement
+
+    layers = confinement.offered() if unconfined else confinement.required()
+    part = _parse_shard(shard, out) if shard else None
+    graded = grade_paths(
+        find_course(), lab, paths, layers, out=out, jobs=jobs, shard=part, cache=cache, verbose=verbose
+    )
+    raise typer.Exit(0 if graded else 1)
+
+
+def grade_paths(
+    course: "Course",
+    lab: str,
+    paths: Sequence[Path],
+    layers: tuple[str, ...],
+    *,
+    out: Path | None = None,
+    jobs: int | None = None,
+    shard: tuple[int, int] | None = None,
+    cache: bool = True,
+    verbose: bool = False,
+) -> bool:
+    """Whether every submission was graded."""
+    from autograder.files import write_whole
+    from autograder.grading.batch import grade_class
+    from autograder.grading.grader import Grader
+    from autograder.intake.find import find_submissions
+    from autograder.report import write_report
+
+    with Grader(
+        course, lab, layers, jobs=jobs, cache=cache, protected=[*paths, *filter(None, [out])]
+    ) as grader:
+        found = find_submissions(grader.lab, paths)
+        for name in found.ignored:
+            problem(f"Ignored {name}: it is not a notebook, a zip or a folder.")
+        submissions = found.submissions[shard[0] - 1 :: shard[1]] if shard else found.submissions
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        rows, reports = [], []
+        for report in progress(grade_class(grader, submissions), len(submissions), f"Grading {lab}"):
+            rows.append(_row(report))
+            if out:
+                write_report(report, out)
+            if verbose or not out:
+                reports.append(report)
+    for report in reports if verbose else ():
+        _explain(report)
+    table(["student", "status", f"score of {grader.lab.max_score:g}", "what to look at"], rows)
+    if not out:
+        from autograder.commands.term import record_grades
+
+        record_grades(course, lab, submissions, reports)
+    else:
+        if shard:
+            ids = "".join(f"{each.student}\n" for each in submissions)
+            write_whole(out / "shard-{}-of-{}.txt".format(*shard), ids)
+        say(f"The reports are in {out}.")
+    return all(status == "graded" for _, status, *_ in rows)
+
+
+def _parse_shard(text: str, out: Path | None) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise CourseError(f"--shard takes I/N with I from 1 to N, such as 2/4, not {text!r}.")
+    if not out:
+        raise CourseError("--shard needs --out DIR. Join the shards afterwards with `autograder merge`.")
+    return int(match[1]), int(match[2])
+
+
+def _row(report: "Report") -> list[str]:
+    if report.score is None:
+        return [report.student, report.status, "", " ".join(report.notes)]
+    faulty = [each for each in report.exercises if each.outcome in ("partial", "failed")]
+    lost = [f"{each.name} {each.score:g}/{each.max_score:g}" for each in faulty]
+    if skipped := sum(each.outcome == "not_attempted" for each in report.exercises):
+        lost.append(f"{skipped} not attempted")
+    return [report.student, report.status, f"{report.score:g}", ", ".join(lost)]
+
+
+def _explain(report: "Report") -> None:
+    """Lead with one problem an exercise; the report has the rest."""
+    score = report.status if report.score is None else f"{report.score:g} of {report.max_score:g}"
+    say(f"\n{report.student}: {score}", style="bold")
+    for note in report.notes:
+        say(f"  {note}")
+    for exercise in report.exercises:
+        say(
+            f"  {exercise.name}: {exercise.score:g} of {exercise.max_score:g}, {exercise.outcome.replace('_', ' ')}"
+        )
+        lines = [*exercise.notes, exercise.diagnosis]
+        for check in [check for check in exercise.checks if check.outcome == "failed"][:1]:
+            lines += [f"Failed: {check.name}", check.message, check.hint and f"Hint:     {check.hint}"]
+        for line in filter(None, lines):
+            say(textwrap.indent(line, "    | "))
+
+
+@app.command()
+def doctor() -> None:
+    """Show what this machine offers to confine students' code."""
+    import platform
+
+    from autograder.sandbox import client, confinement, landlock
+
+    layers = confinement.offered()
+    purposes = {
+        confinement.LANDLOCK: "keeps the course, other submissions and your files from answers",
+        confinement.SECCOMP: "keeps answers off the network, and from other processes",
+        confinement.RLIMITS: "limits memory and file size",
+    }
+    say(f"Python {platform.python_version()} on {platform.system()} {platform.release()}")
+    rows = [[layer, "yes" if layer in layers else "NO", purpose] for layer, purpose in purposes.items()]
+    table(["layer", "here", "what it does"], rows)
+    say(
+        f"Landlock version: {landlock.abi() or 'none'}. Workers {'are forked' if client.can_fork() else 'start afresh'}."
+    )
+    try:
+        confinement.required()
+    except CourseError as error:
+        problem(str(error))
+        raise typer.Exit(1) from error
+    say("`autograder grade` confines students' code here.")

@@ -1,0 +1,43 @@
+"""The whole path in one command, on a synthetic class."""
+
+import contextlib
+import shutil
+
+import typer
+
+from autograder.commands.console import say
+
+app = typer.Typer()
+
+
+@app.command()
+def demo() -> None:
+    """Release the labs and grade a synthetic class, in a copy of the course under build/demo/."""
+    from autograder.authoring.samples import write_sample_class
+    from autograder.commands.authoring import release
+    from autograder.commands.grading import grade_paths
+    from autograder.commands.term import write_feedback, write_summary
+    from autograder.course import find_course
+    from autograder.sandbox.confinement import offered
+
+    # A copy, so that no synthetic student enters the real gradebook.
+    real = find_course().root
+    root = real / "build" / "demo"
+    if root.exists():
+        shutil.rmtree(root)
+    for folder in ("source", "tests/hidden"):
+        shutil.copytree(real / folder, root / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in ("course.toml", "nbgrader_config.py"):
+        shutil.copy(real / file, root)
+
+    course = find_course(root)
+    with contextlib.chdir(root):
+        release()
+    graded, pages = True, []
+    for lab in course.lab_names:
+        write_sample_class(course, lab, root / "submitted")
+        graded &= grade_paths(course, lab, [root / "submitted"], offered(), verbose=True)
+        pages += [f"{lab}, feedback pages: {write_feedback(course, lab)}"]
+        pages += [f"{lab}, class report:   {write_summary(course, lab)}"]
+    say("\n".join(["", *pages]))
+    raise typer.Exit(0 if graded else 1)
