@@ -1,10 +1,12 @@
 """course.toml."""
 
 import tomllib
+from datetime import date, datetime, time
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, Literal, Self, TypeVar
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
 from autograder.errors import CourseError
 
@@ -24,9 +26,65 @@ class Limits(Section):
     processes: int = Field(1, ge=1)
 
 
+def _moment(value: object) -> datetime:
+    """A date alone means the end of that day."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value) if ":" in value else date.fromisoformat(value)
+        except ValueError:
+            value = None
+    if not isinstance(value, date):
+        raise ValueError("write a date and time as 2027-02-01T23:59:00")
+    return value if isinstance(value, datetime) else datetime.combine(value, time(23, 59, 59))
+
+
+Extension = datetime | float | Literal["waived"]
+
+
+def _extension(value: object) -> Extension:
+    if isinstance(value, dict):
+        raise ValueError("put quotes around an id that holds a dot")
+    if value == "waived":
+        return "waived"
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 366:
+        return float(value)
+    try:
+        return _moment(value)
+    except ValueError:
+        raise ValueError('give up to 366 days, a new due date as 2027-02-05T23:59:00, or "waived"') from None
+
+
+class LatePolicy(Section):
+    grace_minutes: float = Field(0, ge=0, le=527_040, strict=True)
+    percent_per_day: float = Field(0, ge=0, le=100, strict=True)
+
+
+class LabSettings(Section):
+    due: Annotated[datetime, PlainValidator(_moment)] | None = None
+    extensions: dict[str, Annotated[Extension, PlainValidator(_extension)]] = {}
+    times: Path | None = None
+    worksheet: Path | None = None
+    assume_on_time: bool = False
+
+
 class Settings(Section):
     seed: int = Field(ge=0)
     limits: Limits = Limits()
+    roster: Path | None = None  # by default roster.csv, if there is one
+    timezone: ZoneInfo | None = None
+    late: LatePolicy = LatePolicy()
+    labs: dict[str, LabSettings] = {}
+
+    @model_validator(mode="after")
+    def _check_deadlines(self) -> Self:
+        for name, lab in self.labs.items():
+            if lab.extensions and not lab.due:
+                raise ValueError(f"labs.{name} has extensions, so it needs `due`")
+            if lab.due and not self.timezone:
+                raise ValueError(
+                    f'labs.{name}.due needs a line such as timezone = "Europe/Zurich" at the top'
+                )
+        return self
 
 
 def read_toml(path: Path, model: type[M]) -> M:
@@ -37,5 +95,8 @@ def read_toml(path: Path, model: type[M]) -> M:
     except tomllib.TOMLDecodeError as error:
         raise CourseError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
-        problems = [f"  {'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
+        problems = [
+            f"  {'.'.join(map(str, each['loc'])) or path.name}: {each['msg'].removeprefix('Value error, ')}"
+            for each in error.errors()
+        ]
         raise CourseError("\n".join([f"Correct these entries of {path}:", *problems])) from error

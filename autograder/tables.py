@@ -16,7 +16,8 @@ from autograder.files import write_whole
 MAX_TABLE_MB = 20
 Headings = Mapping[str, Sequence[str]]  # for each field, the headings it goes by, the likeliest first
 Value = str | float | None
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# Left to choose among all, the detector takes a short Western list of names for Central European.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
