@@ -59,7 +59,10 @@ class Operations:
         function = self._find(target)
         args, kwargs = arguments
         # Copies, so that changing an argument is one mistake and does not also spoil the draws.
-        return [function(*map(_fresh, args), **kwargs) for _ in range(times)]
+        return [
+            function(*map(_fresh, args), **{name: _fresh(value) for name, value in kwargs.items()})
+            for _ in range(times)
+        ]
 
     def make(self, target: tuple[Any, str], arguments: Arguments) -> wire.Ref:
         return self._keep(self.call(target, arguments)[0])
