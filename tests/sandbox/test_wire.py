@@ -1,0 +1,110 @@
+import contextlib
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from autograder.grading.compare import mismatch
+from autograder.grading.evidence import digest
+from autograder.grading.failure import show
+from autograder.sandbox import wire
+
+LIMIT = 1 << 20
+SCALARS = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats(allow_nan=False) | st.text()
+PLAIN = st.recursive(
+    SCALARS,
+    lambda inner: (
+        st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(SCALARS, inner) | st.frozensets(SCALARS)
+    ),
+    max_leaves=8,
+)
+NUMBERS = st.integers(-2, 4) | st.integers() | st.floats()
+FORGED = st.recursive(
+    SCALARS
+    | NUMBERS
+    | st.tuples(
+        st.sampled_from(["array", "tensor"]),
+        st.sampled_from(["float16", "int8", "uint64", "bool", "object", "V9"]),
+        st.lists(NUMBERS, max_size=3),
+        NUMBERS,
+        st.booleans(),
+    ),
+    lambda inner: (
+        st.tuples(st.sampled_from(["list", "tuple", "set", "dict", "ref", "opaque"]), st.lists(inner) | inner)
+        | st.lists(inner)
+    ),
+    max_leaves=8,
+)
+EXPECTATIONS = [
+    1,
+    0.5,
+    "a",
+    None,
+    True,
+    [1, 2],
+    {"a": 0.5},
+    {"a"},
+    np.zeros((2, 2)),
+    np.arange(2),
+    (np.ones(1), 2),
+]
+
+
+@given(PLAIN)
+def test_plain_data_arrives_as_it_was_sent(value):
+    assert wire.decode(wire.encode(value, LIMIT)) == value
+
+
+@given(
+    arrays.arrays(
+        arrays.floating_dtypes() | arrays.integer_dtypes(), arrays.array_shapes(min_dims=0, min_side=0)
+    )
+)
+def test_arrays_arrive_as_they_were_sent(array):
+    first, second = wire.decode(wire.encode([array, wire.Tensor(array.T)], LIMIT))
+    np.testing.assert_array_equal(first, array)
+    np.testing.assert_array_equal(second.array, array.T)
+    assert (first.dtype.name, first.shape) == (array.dtype.name, array.shape)
+
+
+def test_subclasses_arrive_as_plain_data():
+    class Agreeable(float):
+        def __eq__(self, other):
+            return True
+
+    value = wire.decode(wire.encode([Agreeable(2), Counter("aa"), np.float32(1.5), np.int64(3)], LIMIT))
+    assert value == [2.0, {"a": 2}, 1.5, 3]
+    assert list(map(type, value)) == [float, dict, float, int]
+
+
+@settings(max_examples=500)
+@given(
+    st.binary() | FORGED.map(lambda tree: json.dumps(tree).encode()), st.binary(max_size=64), st.booleans()
+)
+def test_no_bytes_crash_the_trusted_side(header, buffers, framed):
+    with contextlib.suppress(wire.WireError):
+        value = wire.decode(wire.LENGTH.pack(len(header)) * framed + header + buffers)
+        assert isinstance(show(value), str)
+        json.dumps(digest(value))
+        for expected in EXPECTATIONS:
+            found = mismatch(value, expected, 1e-4, 1e-5)
+            assert found is None or found.stage
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        b'["list",[' * 100_000,
+        json.dumps(["array", "int8", [10**9, 10**9, 0], 0, False]).encode(),
+        json.dumps(["list", [["array", "int8", [4096], 0, False]] * 100]).encode(),
+        b"9" * 5000,
+    ],
+    ids=["deep", "empty but vast", "overlapping", "long integer"],
+)
+def test_small_messages_that_would_be_costly_are_refused(header):
+    with pytest.raises(wire.WireError):
+        wire.decode(wire.LENGTH.pack(len(header)) + header + bytes(4096))
