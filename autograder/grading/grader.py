@@ -180,7 +180,7 @@ def _report(
                 message="This counts once a check of the results passes too."
                 if unearned
                 else verdict.message,
-                hint=None if verdict.passed or diagnosis or verdict.reached_blank else verdict.hint,
+                hint=verdict.hint if verdict.wants_hint and not diagnosis else None,
                 location=verdict.location and Location(cell=verdict.location[0], line=verdict.location[1]),
             )
         )

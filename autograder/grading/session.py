@@ -92,7 +92,7 @@ class Session:
                     self._stalled[step] = f"{where} {stop.reason}."
                     continue
                 location = (step.cell, step.line) if step else None
-                self._unloadable = CheckFailed(f"{where} {stop.reason}.", {"unloadable": True}, location)
+                self._unloadable = CheckFailed(f"{where} {stop.reason}.", {"stopped": stop.kind}, location)
                 raise self._unloadable from None
             except BaseException:
                 worker.close()

@@ -23,6 +23,13 @@ class Verdict:
         return self.evidence is None
 
     @property
+    def wants_hint(self) -> bool:
+        """A hint is about the check's subject. It would mislead where the code never got that far."""
+        evidence = self.evidence or {}
+        never_ran = evidence.get("raised") in ("Blank", "SyntaxError", "IndentationError", "NameError")
+        return not (self.passed or never_ran or "stopped" in evidence)
+
+    @property
     def reached_blank(self) -> bool:
         return self.evidence is not None and self.evidence.get("raised") == "Blank"
 

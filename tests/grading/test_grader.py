@@ -1,0 +1,135 @@
+"""Scores, stand-ins and diagnoses."""
+
+import json
+
+import pytest
+
+from autograder.errors import CourseError, GraderError
+from autograder.grading.grader import Grader
+from autograder.grading.known import answers_from
+from autograder.sandbox.confinement import offered
+
+
+def grade(grader, **sources):
+    return grader.grade(answers_from(grader.lab, grader.solutions | sources))
+
+
+def test_a_mistake_is_charged_once(toy_grader):
+    mean, spread, _ = grade(toy_grader, mean_dose="def mean_dose(doses): return 100")
+    assert (mean.score, spread.score) == (0, 6)
+    assert spread.notes == ["Graded over a correct mean_dose, so as not to charge you twice."]
+
+
+def test_the_students_own_code_counts_where_it_does_better_than_the_stand_in(toy_grader):
+    mean, spread, _ = grade(
+        toy_grader,
+        mean_dose="def mean_dose(doses): return sum(doses)",
+        spread="def spread(d): return max(abs(x - mean_dose(d) / len(d)) for x in d)",
+    )
+    assert (mean.score, spread.score, spread.notes) == (0, 6, [])
+
+
+def test_a_stand_in_earns_nothing_for_its_own_exercise(toy_grader):
+    mean, spread, _ = grade(toy_grader, mean_dose="def mean_dose(doses): return ???")
+    assert (mean.score, spread.score) == (0, 6)
+
+
+def test_a_supporting_check_earns_nothing_alone(toy_grader):
+    spread = grade(toy_grader, spread="def spread(doses): return 0")[1]
+    assert (spread.outcome, spread.score) == ("failed", 0)
+    assert [(check.outcome, check.score) for check in spread.checks] == [("failed", 0), ("passed", 0)]
+
+
+def test_a_changed_argument_is_shown(toy_grader):
+    source = "def spread(d):\n    d.sort()\n    return max(abs(x - mean_dose(d)) for x in d)"
+    spread = grade(toy_grader, spread=source)[1]
+    assert spread.score == 5
+    assert spread.checks[1].message.startswith(
+        "The call changed its argument 1.\nCalled:   spread([3.0, 1.0, 2.0])"
+    )
+
+
+def test_a_known_mistake_is_named_however_it_is_written(toy_grader):
+    mean = grade(toy_grader, mean_dose="def mean_dose(xs):\n    return np.float32(np.sum(xs))")[0]
+    assert mean.diagnosis == "You return the total, not the mean."
+    assert mean.checks[0].hint is None
+
+
+def test_an_unknown_mistake_gets_the_hint_and_no_diagnosis(toy_grader):
+    mean = grade(toy_grader, mean_dose="def mean_dose(xs): return max(xs, default=0)")[0]
+    assert (mean.diagnosis, mean.checks[0].hint) == (None, "Divide the total by the number of doses.")
+    assert mean.checks[0].message == (
+        "Wrong value for the result.\nCalled:   mean_dose([6.9, 3.4, 8.9, 8.3, 2.1])\nGot:      8.9\nExpected: 5.92"
+    )
+
+
+def test_a_samplers_mistake_is_named_whatever_it_draws_with(toy_grader):
+    chart = toy_grader.solutions["Chart"].replace(
+        "random.choice(self.notes)", "np.random.default_rng().choice(np.unique(self.notes))"
+    )
+    assert grade(toy_grader, Chart=chart)[2].diagnosis.startswith("You pick among the distinct notes")
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        "np.random.default_rng().random()",
+        "random.SystemRandom().random()",
+        "random.Random().random()",
+        "hash('a')",
+    ],
+)
+def test_unseeded_generators_repeat_in_every_run(module_toy, toy_grader, draw):
+    source = f"def mean_dose(doses): return {draw}"
+    with Grader(module_toy.course, "toy", offered(), jobs=1, cache=False) as other:
+        assert grade(other, mean_dose=source) == grade(toy_grader, mean_dose=source)
+
+
+def test_what_one_check_leaves_in_a_class_does_not_fail_the_next(toy_grader):
+    chart = toy_grader.solutions["Chart"].replace(
+        "def __init__(self):\n        self.notes = []", "notes = []"
+    )
+    assert grade(toy_grader, Chart=chart)[2].score == 5
+
+
+def test_another_seed_gives_other_inputs(toy_grader):
+    answers = toy_grader.with_answer("mean_dose", "def mean_dose(doses): return -1")
+    messages = {toy_grader.grade(answers, seed=seed)[0].checks[0].message for seed in (1, 2)}
+    assert len(messages) == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("sum(doses) / 5", "sum(doses) / 6", "The solution of mean_dose fails its own check"),
+        ("sum(doses) / 5", "1 / 0", "line 8, raised ZeroDivisionError"),
+        ("sum(doses) / 5", "__import__('pytest').skip()", "raised Skipped"),
+        ("from autograder.suite", "from nowhere", "No module named 'nowhere'"),
+        ('"""Gives the mean."""', "", "needs a @check"),
+    ],
+)
+def test_a_faulty_suite_is_our_error(toy, old, new, cause):
+    suite = toy.root / "tests/hidden/toy/test_mean_dose.py"
+    suite.write_text(suite.read_text().replace(old, new))
+    with (
+        Grader(toy.course, "toy", offered(), jobs=1, cache=False) as grader,
+        pytest.raises(GraderError, match=cause),
+    ):
+        grade(grader)
+
+
+def test_faulty_props_are_our_error_and_a_report_without_a_score(toy):
+    toy.save("tests/hidden/toy/props.py", b"raise RuntimeError('no model')")
+    assert toy.run("grade", "toy", toy.save("s01.ipynb", toy.solved()), "--out", "out").returncode == 1
+    report = json.loads((toy.root / "out/s01.json").read_text())
+    assert (report["status"], report["score"]) == ("grader_error", None)
+    assert "RuntimeError: no model" in report["notes"][0]
+
+
+def test_an_edit_that_does_not_apply_is_named(toy):
+    toy.save(
+        "tests/hidden/toy/answers/spread.toml",
+        b'[[wrong]]\nname = "w"\nedits = [["zz", ""]]\ndiagnosis = "d"',
+    )
+    with pytest.raises(CourseError, match="'w': 'zz' must occur once in 'solution', not 0 times"):
+        Grader(toy.course, "toy", offered())
