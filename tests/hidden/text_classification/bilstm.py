@@ -51,16 +51,35 @@ def describe(kind, parameters):
 
 
 def expect_layers(model, sizes, exactly=False):
-    """The three layers by kind, whatever their names. Unless `exactly`, the model may have others too."""
+    """The three layers by kind, whatever their names.
+
+    Unless `exactly`, the model may have slips that still let it be tried: a further layer, a linear layer
+    with no bias, or an embedding with a spare row.
+    """
     layers, result = model.layers()
-    shapes = shapes_of(*sizes)
-    found = {layer.kind: layer for layer in layers if layer.parameters == shapes.get(layer.kind)}
-    present = sorted(describe(layer.kind, layer.parameters) for layer in layers if layer.parameters)
-    result.about("the layers with parameters", present).expect_that(
-        len(found) == 3 and (len(present) == 3 or not exactly),
-        repr(sorted(describe(*each) for each in shapes.items())),
+    right = [describe(*each) for each in shapes_of(*sizes).items()]
+    near = [f"Embedding({sizes[0] + 1}, {sizes[1]})", f"Linear({2 * sizes[2]}, 1, bias=False)"]
+    present = [(describe(layer.kind, layer.parameters), layer) for layer in layers if layer.parameters]
+    found = {layer.kind: layer for text, layer in present if text in right + near}
+    texts = sorted(text for text, _ in present)
+    result.about("the layers with parameters", texts).expect_that(
+        texts == sorted(right) if exactly else len(found) == 3, repr(sorted(right))
     )
-    return found, result
+    return found
+
+
+def load(model, sizes, weights):
+    """Give the model these weights. A bias that it lacks becomes 0 in `weights`."""
+    layers = expect_layers(model, sizes)
+    weights["Linear"]["bias"] *= "bias" in layers["Linear"].parameters
+    model.load(
+        {
+            layer.path(name): np.resize(weights[kind][name], shape)
+            for kind, layer in layers.items()
+            for name, shape in layer.parameters.items()
+            if name in weights[kind]
+        }
+    )
 
 
 def sigmoid(x):

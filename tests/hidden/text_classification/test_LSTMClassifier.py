@@ -5,16 +5,11 @@ import numpy as np
 from autograder.grading.compare import as_array
 from autograder.suite import Shown, Tensor, check, tensor
 
-from .bilstm import draw_weights, expect_layers, probabilities
+from .bilstm import draw_weights, expect_layers, load, probabilities
 from .dropout import ROWS, describe_dropout, probe_weights
 
 VOCAB, EMBED, HIDDEN = SIZES = (11, 7, 3)
 T = 5
-
-
-def load(model, sizes, weights):
-    layers, _ = expect_layers(model, sizes)
-    model.load({layers[kind].path(name): each for kind in weights for name, each in weights[kind].items()})
 
 
 def evaluating(answer, rng, dropout=0.0, order_matters=False):
@@ -177,7 +172,7 @@ def test_default_dropout(answer, rng):
 def test_gradients(answer, rng):
     """Gradients reach all three layers."""
     model = answer.make(*SIZES, 0.0)
-    layers, _ = expect_layers(model, SIZES)
+    layers = expect_layers(model, SIZES)
     gradient = model.gradients([np.ones(1)], tensor(draw_ids(rng, [T] * 4)), tensor([T] * 4))
     unreached = []
     for kind, layer in sorted(layers.items()):

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 # No word is part of another, so only `untidy` tells counting tokens from counting substrings.
-WORDS = ["acute", "ankle", "blood", "chest", "cough", "dose", "fever", "knee", "liver", "lung", "rash", "scan"]
+WORDS = ["ankle", "blood", "chest", "cough", "dose", "fever", "knee", "liver", "lung", "rash", "scan"]
 SPECIAL = {"<PAD>": 0, "<UNK>": 1}
 
 
