@@ -1,0 +1,64 @@
+"""Works out which student of the roster each submission is from. Where in doubt, it matches no one."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from autograder.report import Report
+from autograder.roster import Student, id_key
+from autograder.tables import squashed
+
+T = TypeVar("T")
+
+
+def index(items: Iterable[T], names: Callable[[T], Iterable[str]]) -> dict[str, list[T]]:
+    """The items that go by each name, under its `id_key`."""
+    found = defaultdict(list)
+    for item in items:
+        for key in {id_key(name) for name in names(item) if name}:
+            found[key].append(item)
+    return dict(found)
+
+
+def names_of(student: Student) -> list[str]:
+    return [student.id, student.email, student.github, student.canvas, *student.aliases]
+
+
+def match(
+    reports: Sequence[Report], roster: Sequence[Student], participants: Mapping[str, Sequence[str]]
+) -> dict[str, Student]:
+    """By submission id. `participants` gives what Moodle's worksheet says of each participant number."""
+    by_id = index(roster, lambda student: [student.id])
+    by_any = index(roster, names_of)
+    by_mailbox = index(roster, lambda student: [student.email.partition("@")[0]])
+    by_canvas = index(roster, lambda student: [student.canvas])
+    by_github = index(roster, lambda student: [student.github])
+    by_name = index(roster, _spellings)
+    namesakes = Counter(squashed(report.receipt.name or "") for report in reports)
+
+    def candidates(report: Report) -> list[Student]:
+        key, name = id_key(report.student), squashed(report.receipt.name or "")
+        named = by_name.get(name, []) if namesakes[name] == 1 else []
+        if report.receipt.platform == "moodle":
+            # A participant number is no one's id, though it may look like one.
+            aliases = participants.get(key, ())
+            known = [by_any.get(id_key(alias)) for alias in (f"Participant {key}", *aliases)]
+            # A roster's student with another address is a namesake.
+            has_address = any("@" in alias for alias in aliases)
+            return next(filter(None, known), [each for each in named if not (has_address and each.email)])
+        if report.receipt.platform == "canvas":
+            return by_canvas.get(key) or [each for each in by_id.get(key) or named if not each.canvas]
+        if report.receipt.platform == "github" and key in by_github:
+            return by_github[key]
+        if report.receipt.platform == "github":
+            return [each for each in by_id.get(key, []) if not each.github]
+        return by_id.get(key) or by_any.get(key) or by_mailbox.get(key, [])
+
+    return {report.student: found[0] for report in reports if len(found := candidates(report)) == 1}
+
+
+def _spellings(student: Student) -> list[str]:
+    """Canvas writes "lovelaceada", Moodle "Ada Lovelace", and a roster either."""
+    words = re.split(r"[\s,]+", student.name)
+    return [squashed("".join(words[k:] + words[:k])) for k in range(len(words))]

@@ -1,0 +1,97 @@
+"""What nbgrader_config.py plugs into nbgrader, so that its own commands give the same grades as ours."""
+
+import weakref
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.plugins import ExportPlugin
+from nbgrader.preprocessors import NbGraderPreprocessor, SaveCells
+
+from autograder.course import Course, find_course
+from autograder.errors import CourseError
+from autograder.grading.batch import grade_submission
+from autograder.grading.grader import Grader
+from autograder.intake.find import Submission, find_submissions
+from autograder.results.export import plain_sheet
+from autograder.results.gradebook import register_lab
+from autograder.results.record import notebook_path, record, reports_folder
+from autograder.results.standing import settle
+from autograder.sandbox.confinement import required
+from autograder.tables import Value, write_table
+
+Resources = dict[str, Any]
+# nbgrader makes its passes anew for each student, but one exporter for a whole command.
+_graders: "weakref.WeakKeyDictionary[object, dict[str, tuple[Grader, dict[str, Submission]]]]"
+_graders = weakref.WeakKeyDictionary()
+
+
+def _course(plugin: Any) -> Course:
+    return find_course(Path(plugin.config.CourseDirectory.root))
+
+
+class RegisterLab(SaveCells):
+    """Replaces SaveCells, which refuses a new cell once there are grades."""
+
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
+        register_lab(_course(self), resources["nbgrader"]["assignment"])
+        return nb, resources
+
+
+class GradeAnswers(NbGraderPreprocessor):
+    """Replaces every pass of `nbgrader autograde` with what `autograder grade` does."""
+
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
+        course, lab, student = (
+            _course(self),
+            resources["nbgrader"]["assignment"],
+            resources["nbgrader"]["student"],
+        )
+        grader, submissions = self._started(course, lab)
+        report = grade_submission(grader, submissions[student])
+        record(course, grader.lab, [submissions[student]], [report])
+        if report.status != "graded":
+            raise CourseError(f"{student} was not graded: {' '.join(report.notes)}")
+        return nbformat.read(notebook_path(course, lab, student), as_version=4), resources
+
+    def _started(self, course: Course, lab: str) -> tuple[Grader, dict[str, Submission]]:
+        started = _graders.setdefault(self.parent, {})
+        if lab not in started:
+            folder = course.root / self.parent.parent.coursedir.submitted_directory
+            stack = ExitStack()
+            weakref.finalize(self.parent, stack.close)
+            grader = stack.enter_context(Grader(course, lab, required(), protected=[folder]))
+            found = find_submissions(grader.lab, [folder]).submissions
+            started[lab] = grader, {submission.student: submission for submission in found}
+        return started[lab]
+
+
+class ApplyLatePolicy(NbGraderPreprocessor):
+    """Before feedback is written, takes each penalty from the score as it is now, marks included."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._settled: set[str] = set()
+
+    def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
+        if (lab := resources["nbgrader"]["assignment"]) not in self._settled:
+            settle(_course(self), lab)
+            self._settled.add(lab)
+        return nb, resources
+
+
+class ExportFinalGrades(ExportPlugin):
+    """Replaces nbgrader's CSV, which quotes nothing and gives 0 for work that is not graded."""
+
+    def export(self, gradebook: object) -> None:
+        course, columns = _course(self), ("id", "name", "email", "score", "max_score", "penalty", "status")
+        graded = [lab for lab in course.lab_names if reports_folder(course, lab).exists()]
+        table: list[list[Value]] = [["lab", *columns]]
+        for lab in self.assignment or graded:
+            header, *rows = plain_sheet(settle(course, lab)).rows
+            for row in (dict(zip(header, row, strict=True)) for row in rows):
+                if not self.student or {row["id"], row["submission"]} & set(map(str, self.student)):
+                    table.append([lab, *(row[column] for column in columns)])
+        write_table(Path(self.to or "grades.csv"), table)
