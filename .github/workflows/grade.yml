@@ -1,0 +1,190 @@
+# Collects a lab from the students' repositories and grades it with the hidden suites.
+#
+# It needs roster.csv in this repository, and these under Settings > Secrets and variables > Actions:
+#   secret    STUDENTS_TOKEN     may read the contents of the students' repositories
+#   variable  AUTOGRADER_SOURCE  the engine's wheel, as a path in this repository or a URL; not needed if the engine is here
+#   variable  STUDENT_ORG        only if the students' repositories have another owner than this one
+#   variables NIGHTLY_LAB, NIGHTLY_PREFIX and NIGHTLY_CUTOFF, to grade every night while NIGHTLY_LAB is set
+name: Grade
+
+on:
+  workflow_dispatch:
+    inputs:
+      lab:
+        description: The lab's folder name in source/
+        required: true
+      prefix:
+        description: Repositories are PREFIX-USERNAME (by default, the lab)
+      cutoff:
+        description: Ignore pushes after this time, such as 2027-02-08T23:59:59+01:00
+      shards:
+        description: Machines to grade on
+        default: "1"
+  schedule:
+    - cron: "17 3 * * *"
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+env:
+  LAB: ${{ inputs.lab || vars.NIGHTLY_LAB }}
+  # On Linux, PyPI's torch brings gigabytes of CUDA.
+  TORCH_INDEX: https://download.pytorch.org/whl/cpu
+
+jobs:
+  # The only job with the token. It runs none of the students' code.
+  collect:
+    if: inputs.lab || vars.NIGHTLY_LAB
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    outputs:
+      shards: ${{ steps.plan.outputs.shards }}
+    steps:
+      - id: plan
+        name: Plan the shards
+        env:
+          PRIVATE: ${{ github.event.repository.private }}
+          SHARDS: ${{ inputs.shards || '1' }}
+        run: |
+          if [ "$PRIVATE" = false ]; then
+            echo "::error::This repository is public, and so would be the students' work and grades."
+            exit 1
+          fi
+          if ! [[ $SHARDS =~ ^[1-9][0-9]{0,2}$ ]] || ((SHARDS > 256)); then
+            echo "::error::The number of machines must be from 1 to 256."
+            exit 1
+          fi
+          echo "shards=[$(seq -s , "$SHARDS")]" >> "$GITHUB_OUTPUT"
+
+      - &checkout
+        uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+
+      - &python
+        id: python
+        uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+
+      - id: engine
+        uses: actions/cache@v5
+        with: &engine
+          path: ~/engine
+          key: engine-${{ steps.python.outputs.python-version }}-${{ vars.AUTOGRADER_SOURCE }}-${{ hashFiles('constraints.txt', 'pyproject.toml', 'autograder/**/*.py', '**/*.whl') }}
+
+      - &install
+        name: Install the engine
+        if: steps.engine.outputs.cache-hit != 'true'
+        env:
+          SOURCE: ${{ vars.AUTOGRADER_SOURCE }}
+        run: |
+          if [ -z "$SOURCE" ] && [ ! -d autograder ]; then
+            echo "::error::Set the variable AUTOGRADER_SOURCE to the path or URL of the engine's wheel."
+            exit 1
+          fi
+          if [ -n "$SOURCE" ] && [ ! -e "$SOURCE" ] && [[ $SOURCE != *://* ]]; then
+            echo "::error::AUTOGRADER_SOURCE is no URL, and no file of this repository. The engine is not on PyPI."
+            exit 1
+          fi
+          [[ $SOURCE == *://* ]] || SOURCE=$(realpath "${SOURCE:-.}")
+          python -m venv ~/engine
+          touch constraints.txt
+          pip=(~/engine/bin/pip install --quiet --constraint constraints.txt)
+          "${pip[@]}" --no-deps "$SOURCE"
+          torch=$(grep -ho 'torch==[0-9.]*$' ~/engine/lib/*/site-packages/ml4h_autograder-*/METADATA | head -n 1)
+          "${pip[@]}" --no-deps --index-url "$TORCH_INDEX" "$torch"
+          "${pip[@]}" "$SOURCE"
+
+      - name: Collect the notebooks
+        env:
+          GH_TOKEN: ${{ secrets.STUDENTS_TOKEN }}
+          ORG: ${{ vars.STUDENT_ORG || github.repository_owner }}
+          PREFIX: ${{ inputs.prefix || (!inputs.lab && vars.NIGHTLY_PREFIX) || '' }}
+          CUTOFF: ${{ inputs.cutoff || (!inputs.lab && vars.NIGHTLY_CUTOFF) || '' }}
+        run: |
+          ~/engine/bin/autograder collect "$LAB" --org "$ORG" --prefix "$PREFIX" --cutoff "$CUTOFF" | tee collected.txt
+          # In an archive, since an artifact refuses some of the names that students give to files.
+          tar -czf submitted.tar.gz submitted collected.txt
+
+      - uses: actions/upload-artifact@v7
+        with:
+          name: submitted
+          path: submitted.tar.gz
+          overwrite: true
+          retention-days: 7
+
+  grade:
+    needs: collect
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.collect.outputs.shards) }}
+    steps:
+      - *checkout
+      - *python
+      - &restore
+        id: engine
+        uses: actions/cache/restore@v5
+        with: *engine
+      - *install
+
+      - &submitted
+        uses: actions/download-artifact@v8
+        with:
+          name: submitted
+
+      - name: Grade one shard
+        env:
+          SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
+        run: |
+          tar -xzf submitted.tar.gz
+          # Status 1 means that a submission got no score, which its report explains.
+          ~/engine/bin/autograder grade "$LAB" submitted --shard "$SHARD/$SHARDS" --out shard || [ $? = 1 ]
+          test -f "shard/shard-$SHARD-of-$SHARDS.txt"
+
+      - uses: actions/upload-artifact@v7
+        with:
+          name: shard-${{ matrix.shard }}
+          path: shard
+          overwrite: true
+          retention-days: 7
+
+  merge:
+    needs: grade
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - *checkout
+      - *python
+      - *restore
+      - *install
+      - *submitted
+
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: shard-*
+          path: shards
+
+      - name: Merge the shards
+        run: |
+          tar -xzf submitted.tar.gz
+          ~/engine/bin/autograder merge shards --out "merged/$LAB"
+          ~/engine/bin/autograder record "$LAB" submitted --reports "merged/$LAB"
+          ~/engine/bin/autograder summary "$LAB"
+          ~/engine/bin/autograder export "$LAB"
+          tar -czf results.tar.gz collected.txt submitted merged exports
+
+      - uses: actions/upload-artifact@v7
+        with:
+          name: results
+          path: results.tar.gz
+          overwrite: true
+          retention-days: 30

@@ -1,0 +1,126 @@
+"""Copies the notebook that counts from a student's repository, with a receipt for it."""
+
+import shutil
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from autograder.errors import Refused
+from autograder.intake.entries import Entry
+from autograder.intake.find import RECEIPT_FILE
+from autograder.intake.work import MAX_NOTEBOOKS, read_work
+from autograder.lab import Lab
+from autograder.platforms.git import Git
+from autograder.platforms.github import GitHub
+from autograder.platforms.history import Version, obtain, versions
+from autograder.platforms.repositories import Clone, Outcome
+from autograder.platforms.student.notebooks import notebooks_among
+from autograder.report import Receipt
+
+COLLECTED, EMPTY, SKIPPED = "collected", "empty", "skipped"
+
+
+def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: datetime | None) -> Outcome:
+    git, repository = clone.git, clone.repository
+    folder = submitted / clone.student.github / lab.name
+    if not _is_ours(folder):
+        return Outcome(SKIPPED, f"{folder} holds files that were not collected. Move them to collect anew.")
+    head = git.find_commit(f"refs/heads/{repository.default_branch}")
+    if head is None:
+        return Outcome(EMPTY, f"{repository.full_name} has no commit.{_kept(folder)}")
+    history = versions(git, head, github.pushes(repository))
+    while history and cutoff and history[0].time > cutoff:
+        del history[0]
+    if not history:
+        _remove(folder)
+        return Outcome(EMPTY, "Nothing was pushed before the cut-off.")
+    if not obtain(git, history[0].commit):
+        return Outcome(
+            SKIPPED, f"A forced push removed {history[0].commit[:7]}, which counts.{_kept(folder)}"
+        )
+
+    files = git.files(history[0].commit)
+    notebooks = notebooks_among(files)
+    counting, refusal = _counting(lab, notebooks)
+    # One over the limit is enough for the grader to refuse them as it would refuse them all.
+    copied = [entry for entry in notebooks if entry.reader][: MAX_NOTEBOOKS + 1]
+    if not copied:
+        # What an earlier run took may be from after this run's cut-off.
+        _remove(folder)
+        return Outcome(EMPTY, refusal if notebooks else f"{repository.full_name} holds no notebook.")
+    arrival, doubt = _arrival(git, history, {files[entry] for entry in counting})
+    receipt = Receipt(
+        platform="github",
+        name=clone.student.name or None,
+        submitted_at=arrival.time,
+        time_source=arrival.source,
+        repository=repository.full_name,
+        commit=arrival.commit,
+    )
+    try:
+        _replace(folder, copied, receipt)
+    except Refused as error:
+        return Outcome(SKIPPED, f"A notebook {error}{_kept(folder)}")
+    when = f"{arrival.time:%Y-%m-%d %H:%M:%S %Z}"
+    how = (
+        f"pushed {when}."
+        if arrival.source == "push"
+        else f"dated {when} by its commit; no push is on record."
+    )
+    return Outcome(COLLECTED, " ".join(filter(None, [f"{arrival.commit[:7]}, {how}", doubt, refusal])))
+
+
+def _counting(lab: Lab, notebooks: list[Entry]) -> tuple[list[Entry], str]:
+    """The file that the grader will pick; or all of them, and why it will pick none."""
+    try:
+        chosen = read_work(lab, notebooks).file
+    except Refused as error:
+        return notebooks, str(error)
+    return [entry for entry in notebooks if f"{chosen}/".startswith(f"{entry.path}/")], ""
+
+
+def _arrival(git: Git, history: Sequence[Version], blobs: set[str]) -> tuple[Version, str]:
+    """The version since which the branch has held this content, under whatever name."""
+    arrival = history[0]
+    for version in history[1:]:
+        if not obtain(git, version.commit):
+            return arrival, "A forced push removed the version before it, so the notebook may be older."
+        if not blobs <= set(git.files(version.commit).values()):
+            break
+        arrival = version
+    return arrival, ""
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether all in the folder can be had from GitHub again."""
+    try:
+        return Receipt.model_validate_json((folder / RECEIPT_FILE).read_bytes()).commit is not None
+    except (FileNotFoundError, ValidationError):
+        return not any(folder.glob("*"))
+
+
+def _kept(folder: Path) -> str:
+    return " The copy from an earlier run stays." if folder.exists() else ""
+
+
+def _replace(folder: Path, entries: Sequence[Entry], receipt: Receipt) -> None:
+    # Beside the students' folders and hidden, so that what an interruption leaves is nobody's submission.
+    staged = folder.parents[1] / f".{folder.parent.name}.{folder.name}.partial"
+    shutil.rmtree(staged, ignore_errors=True)
+    for entry in entries:
+        (staged / entry.path).parent.mkdir(parents=True, exist_ok=True)
+        (staged / entry.path).write_bytes(entry.read())
+    (staged / RECEIPT_FILE).write_text(receipt.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    _remove(folder)
+    folder.parent.mkdir(exist_ok=True)
+    staged.rename(folder)
+
+
+def _remove(folder: Path) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+        # An empty folder would be graded, as a submission without a notebook.
+        if not any(folder.parent.iterdir()):
+            folder.parent.rmdir()

@@ -1,0 +1,39 @@
+"""Each student's cut-off. One time for the whole class would drop the work of those who have an extension."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from autograder.errors import CourseError
+from autograder.roster import Student, id_key
+from autograder.settings import LabSettings, Settings
+
+
+def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]) -> dict[Student, datetime]:
+    try:
+        # As in course.toml, a date alone means the end of that day.
+        cutoff = datetime.fromisoformat(text.strip() if ":" in text else f"{text.strip()}T23:59:59")
+    except ValueError as error:
+        raise CourseError(f"--cutoff takes a time such as 2027-02-08T23:59:59, not {text!r}.") from error
+    if not (cutoff.tzinfo or settings.timezone):
+        raise CourseError("--cutoff needs an offset such as +01:00, or a `timezone` in course.toml.")
+
+    def local(time: datetime) -> datetime:
+        """Within one zone, sums go by the wall clock, so a day's extension ends at the same hour."""
+        if not settings.timezone:
+            return time
+        return time.astimezone(settings.timezone) if time.tzinfo else time.replace(tzinfo=settings.timezone)
+
+    deadline = settings.labs.get(lab, LabSettings())
+    extra: dict[str, timedelta] = {}
+    for name, extension in deadline.extensions.items():
+        if isinstance(extension, float):
+            extra[id_key(name)] = timedelta(days=extension)
+        elif isinstance(extension, datetime) and deadline.due:
+            extra[id_key(name)] = local(extension) - local(deadline.due)
+
+    def of(student: Student) -> datetime:
+        names = (student.id, student.github, student.email, student.canvas, *student.aliases)
+        granted = [extra[id_key(name)] for name in names if name and id_key(name) in extra]
+        return local(cutoff) + max([timedelta(), *granted])
+
+    return {student: of(student) for student in students}

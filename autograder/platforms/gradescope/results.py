@@ -1,0 +1,52 @@
+"""A report as Gradescope's results.json. Every text is marked as plain, since some of it is the student's."""
+
+import textwrap
+from typing import Any
+
+from autograder.errors import GraderError
+from autograder.report import ExerciseReport, Report
+
+_PLAIN = {"output_format": "text", "name_format": "text"}
+
+
+def results(report: Report, visibility: str) -> dict[str, Any]:
+    if report.status == "grader_error":
+        raise GraderError(" ".join(report.notes))
+    common = {"output_format": "text", "stdout_visibility": "hidden"}
+    if report.score is None:
+        # Gradescope shows a student nothing from results that lack a score.
+        lines = ["Your submission was not graded, and this 0 is not a grade. Submit again.", *report.notes]
+        return {"score": 0, "output": "\n".join(lines), "visibility": "visible", **common}
+    tests = [_receipt(report), *(_exercise(each, visibility) for each in report.exercises)]
+    return {"score": report.score, "visibility": visibility, "tests": tests, **common}
+
+
+def _receipt(report: Report) -> dict[str, Any]:
+    """What a student may know at once: nothing here depends on a hidden check."""
+    gaps = {
+        "Not attempted": [each.name for each in report.exercises if each.outcome == "not_attempted"],
+        "Written answers that are empty": [each.name for each in report.written if not each.text],
+    }
+    lines = [f"Read {report.file}.", *report.notes]
+    lines += [f"{title}: {', '.join(names)}." for title, names in gaps.items() if names]
+    status = "failed" if any(gaps.values()) else "passed"
+    shown = {"status": status, "output": "\n".join(lines), "visibility": "visible"}
+    return {"name": "Your notebook", **shown, **_PLAIN}
+
+
+def _exercise(exercise: ExerciseReport, visibility: str) -> dict[str, Any]:
+    lines = [exercise.diagnosis, *exercise.notes]
+    for check in exercise.checks:
+        lines.append(f"{check.outcome.capitalize()}: {check.name} ({check.score:g}/{check.max_score:g})")
+        place = check.location and f"Cell {check.location.cell}, line {check.location.line}"
+        details = [check.message, place, check.hint and f"Hint: {check.hint}"]
+        lines += [textwrap.indent(detail, "    ") for detail in details if detail]
+    return {
+        "name": exercise.name,
+        "score": exercise.score,
+        "max_score": exercise.max_score,
+        "status": "passed" if exercise.outcome == "passed" else "failed",
+        "output": "\n".join(filter(None, lines)),
+        "visibility": visibility,
+        **_PLAIN,
+    }

@@ -1,0 +1,84 @@
+"""The two folders that students can reach: a template repository, and a Classroom 50 grader."""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from autograder.authoring.leaks import require_no_leak
+from autograder.course import Course
+from autograder.errors import CourseError
+from autograder.lab import Lab, lab_from_release
+from autograder.platforms import libraries
+from autograder.platforms.git import Git, GitError
+from autograder.platforms.student.checks import LAB_FILE
+
+_ENGINE = Path(__file__).parents[1]
+_FILES = Path(__file__).parent / "files"
+# All of the engine that students get. An installed package also holds the labs' masters and suites.
+_MODULES = ["__init__.py", "errors.py", "lab.py", "program.py", "intake/*.py"]
+_MODULES += ["platforms/__init__.py", "platforms/student/*.py"]
+_STAFF_ONLY = {_ENGINE / "intake/find.py"}
+
+
+def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -> None:
+    """A git repository with one commit."""
+    files = {f".checks/{name}": content for name, content in _checks(course, lab).items()}
+    release = course.release_path(lab).parent
+    files |= {name: (release / name).read_bytes() for name in (f"{lab}.ipynb", "requirements.txt")}
+    files["README.md"] = (release / "README.md").read_bytes() + (_FILES / "template/README.md").read_bytes()
+    files["check.py"] = (_FILES / "template/check.py").read_bytes()
+    files[".gitignore"] = (_FILES / "template/gitignore").read_bytes()
+    if workflow:
+        files[".github/workflows/classroom.yml"] = (_FILES / "template/classroom.yml").read_bytes()
+    _write(course, lab, files, out)
+    git = Git(out)
+    try:
+        git.run("init", "--quiet", "--initial-branch=main", "--template=")
+        git.run("add", "--force", ".")  # whatever the instructor's own git ignores
+        git.run("commit", "--quiet", "--message", f"Start {lab}")
+    except GitError as error:
+        raise CourseError(f"The files are in {out}, but {error}") from error
+
+
+def write_classroom50(course: Course, lab: str, out: Path) -> None:
+    files = {f"checks/{name}": content for name, content in _checks(course, lab).items()}
+    _write(course, lab, files | {"autograder.py": (_FILES / "classroom50/entry.py").read_bytes()}, out)
+
+
+def _checks(course: Course, name: str) -> dict[str, bytes]:
+    lab = _released(course, name)
+    modules = {path for pattern in _MODULES for path in _ENGINE.glob(pattern)} - _STAFF_ONLY
+    files = {path.relative_to(_ENGINE.parent).as_posix(): path.read_bytes() for path in modules}
+    listed = course.release_path(name).with_name("requirements.txt").read_text(encoding="utf-8-sig")
+    files["requirements.txt"] = "".join(
+        f"{each}\n" for each in libraries.for_visible_checks(lab, listed)
+    ).encode()
+    files[LAB_FILE] = json.dumps(asdict(lab), indent=1, ensure_ascii=False).encode() + b"\n"
+    return files
+
+
+def _released(course: Course, name: str) -> Lab:
+    lab, path = course.lab(name), course.release_path(name)
+    try:
+        released = lab_from_release(name, json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError) as error:
+        raise CourseError(f"{name} has no release. Run `autograder release {name}` first.") from error
+    if replace(released, other_labs=lab.other_labs) != lab:
+        raise CourseError(f"The release of {name} differs from its master. Run `autograder release {name}`.")
+    return lab
+
+
+def _write(course: Course, lab: str, files: Mapping[str, bytes], out: Path) -> None:
+    """`out` appears only if nothing leaks."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise CourseError(f"{out} is in the way. Remove it, or choose another folder with --out.")
+    out.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".") as scratch:
+        staged = Path(scratch, "staged")
+        for name, content in files.items():
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).write_bytes(content)
+        require_no_leak(course, lab, staged)
+        staged.replace(out.resolve())

@@ -1,0 +1,50 @@
+"""What a branch held when, by GitHub's record of pushes, and by commits' dates only where that is silent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from autograder.platforms.git import Git, GitError
+from autograder.platforms.github import Push
+
+
+@dataclass(frozen=True)
+class Version:
+    commit: str
+    time: datetime
+    source: Literal["push", "commit"]
+
+
+def versions(git: Git, head: str, pushes: Sequence[Push]) -> list[Version]:
+    """Newest first."""
+    pushes = [push for push in pushes if _is_commit(push.after)]
+    if not pushes:
+        return [Version(commit, time, "commit") for commit, time in git.dated_commits(head)]
+    found = [Version(push.after, push.timestamp, "push") for push in pushes]
+    if head not in {push.after for push in pushes}:
+        # The record can lag. Whatever the commit claims, it came after the last push in the record.
+        ((_, claimed),) = git.dated_commits("--max-count=1", head)
+        found.insert(0, Version(head, max(claimed, found[0].time), "commit"))
+    first = pushes[-1]
+    if _is_commit(first.before) and obtain(git, first.before):
+        earlier = git.dated_commits(first.before)
+        found += [Version(commit, min(time, first.timestamp), "commit") for commit, time in earlier]
+    return found
+
+
+def obtain(git: Git, commit: str) -> bool:
+    """Whether the commit can be had. GitHub keeps one that a forced push removed, but not for ever."""
+    if not git.find_commit(commit):
+        try:
+            git.run("fetch", "--quiet", "--no-tags", "origin", commit)
+        except GitError:
+            # Raises in its turn if the cause was the connection, which must not pass for a lost commit.
+            git.run("ls-remote", "origin", "HEAD")
+            return False
+    return True
+
+
+def _is_commit(name: str) -> bool:
+    """A branch's creation and its deletion have zeros at one end."""
+    return bool(name.strip("0"))

@@ -1,0 +1,120 @@
+"""Runs visible checks in a second process, which can be ended on every system if an answer never returns."""
+
+import ast
+import contextlib
+import multiprocessing
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+from autograder.errors import GraderError
+from autograder.program import Program, locate, new_namespace, run_given, run_step
+
+LOADING_SECONDS = 300
+MAX_MESSAGE = 2000
+
+
+@dataclass(frozen=True)
+class Job:
+    program: Program
+    check: str
+
+
+def run_checks(given: Sequence[str], jobs: Sequence[Job], seconds: float) -> list[str | None]:
+    """For each job, what is wrong, or None if its check passes."""
+    problems: list[str | None] = []
+    while len(problems) < len(jobs):
+        problems += _in_one_process(given, jobs[len(problems) :], seconds)
+    return problems
+
+
+def _in_one_process(given: Sequence[str], jobs: Sequence[Job], seconds: float) -> Iterator[str | None]:
+    """Stops after a job that hangs or ends the process."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ours:
+        process = context.Process(target=_serve, args=(theirs, scratch, given, jobs), daemon=True)
+        process.start()
+        theirs.close()
+        try:
+            for _ in jobs:
+                if not ours.poll(LOADING_SECONDS):
+                    raise GraderError(f"The lab's libraries did not load within {LOADING_SECONDS} seconds.")
+                if fault := ours.recv():
+                    raise GraderError(
+                        f"The lab's own code can't run here ({fault}). Run: pip install -r requirements.txt"
+                    )
+                if not ours.poll(seconds):
+                    yield f"Still running after {seconds:g} seconds. Look for a loop that never ends."
+                    return
+                yield ours.recv()
+        except (EOFError, OSError):
+            yield "Python stopped while it ran this answer. Look for an exit, or for far too large an array."
+        finally:
+            process.kill()
+            process.join()
+
+
+def _serve(parent: Connection, scratch: str, sources: Sequence[str], jobs: Sequence[Job]) -> None:
+    """Sends two messages a job: one when its libraries are loaded, and then its result."""
+    os.chdir(scratch)
+    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # the grader has no GPU
+    null = os.open(os.devnull, os.O_RDWR)
+    for standard in (0, 1, 2):
+        os.dup2(null, standard)
+    with (
+        open(os.devnull, "w", encoding="utf-8") as nowhere,
+        contextlib.redirect_stdout(nowhere),
+        contextlib.redirect_stderr(nowhere),
+    ):
+        try:
+            given = run_given(sources)
+        except Exception as error:
+            parent.send(f"{type(error).__name__}: {error}")
+            return
+        for job in jobs:
+            # A slow import is not charged to the answer. One that fails will fail again where it stands.
+            for statement in (*job.program.imports, *_imports(job.check, sources)):
+                with contextlib.suppress(Exception):
+                    exec(statement, {})
+            parent.send(None)
+            parent.send(_problem(job, given))
+
+
+def _imports(check: str, given: Sequence[str]) -> list[str]:
+    """The import statements in a check, and in the given functions that it names."""
+    helpers = [node for source in given for node in ast.parse(source).body]
+    used = [node for node in helpers if isinstance(node, ast.FunctionDef) and node.name in check]
+    nodes = [node for tree in (ast.parse(check), *used) for node in ast.walk(tree)]
+    return [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
+def _problem(job: Job, given: dict[str, Any]) -> str | None:
+    namespace = new_namespace(given)
+    unbound: dict[str | None, BaseException] = {}
+    for step in job.program.steps:
+        try:
+            run_step(step, namespace, given)
+        except BaseException as error:  # as in grading, this matters only if the answer needs the name
+            unbound.update(dict.fromkeys(step.names, error))
+    try:
+        exec(compile(job.check, "<visible check>", "exec"), namespace)
+    except BaseException as error:
+        cause = error.__cause__ or error
+        if isinstance(cause, NameError) and cause.name in unbound:
+            return _describe(unbound[cause.name], unbound[cause.name], job.program)
+        return _describe(error, cause, job.program)
+    return None
+
+
+def _describe(error: BaseException, cause: BaseException, program: Program) -> str:
+    text = str(error.msg if isinstance(error, SyntaxError) else error).strip()
+    if not (text and isinstance(error, AssertionError)):
+        text = f"{type(error).__name__}: {text}".removesuffix(": ")
+    text = text[:MAX_MESSAGE]
+    if place := locate(error) or locate(cause):
+        text += f"\nCell {place[0]}, line {place[1]}: {(program.line(*place) or '')[:200]}"
+    return text

@@ -1,0 +1,77 @@
+"""`autograder return` adds feedback, and touches nothing else."""
+
+import pytest
+
+NOON = "2026-02-02T12:00:00Z"
+
+
+@pytest.fixture
+def ada(toy, hub):
+    toy.save("roster.csv", b"id,github\ns1,ada\n")
+    toy.save("feedback/toy/s1.html", b"<p>15 of 15</p>")
+    repo = hub.create("toy-ada")
+    repo.push(
+        NOON, {"toy.ipynb": toy.solved(), "feedback.html": b"mine", ".github/workflows/a.yml": b"on: push"}
+    )
+    return repo
+
+
+@pytest.fixture
+def give(cli, hub):
+    return lambda *options: cli("return", "toy", "--org", "school", *options)[1]
+
+
+def test_feedback_gets_a_branch_without_workflows_and_a_repeat_changes_nothing(toy, ada, give):
+    before = ada.git("for-each-ref")
+    assert "1 would return" in give("--dry-run")
+    assert ada.git("for-each-ref") == before
+
+    assert "1 returned" in give()
+    assert ada.git("for-each-ref", "refs/heads/main") == before
+    assert ada.git("ls-tree", "-r", "--name-only", "graded").split() == ["README.md", "feedback.html"]
+    assert ada.git("show", "graded:feedback.html") == "<p>15 of 15</p>"
+    assert ada.git("log", "--format=%s", "graded").endswith("[skip ci]")
+
+    first = ada.git("rev-parse", "graded")
+    assert "1 unchanged" in give()
+    assert ada.git("rev-parse", "graded") == first
+
+    toy.save("feedback/toy/s1.html", b"<p>Marked again</p>")
+    assert "1 returned" in give()
+    assert ada.git("rev-parse", "graded^") == first
+
+
+def test_a_branch_that_holds_the_students_work_is_left_alone(ada, give):
+    ada.git("branch", "graded", "main")
+    before = ada.git("for-each-ref")
+    for branch in ("graded", "main"):
+        assert "holds the student's own work" in give("--branch", branch)
+    assert ada.git("for-each-ref") == before
+    assert "1 returned" in give("--branch", "marks")
+
+
+def test_a_students_edit_of_the_feedback_is_not_overwritten(ada, give):
+    give()
+    ada.student_git("fetch")
+    ada.student_git("switch", "graded")
+    (ada.work / "README.md").write_text("My notes")
+    ada.student_git("commit", "--all", "-m", "Notes")
+    ada.student_git("push")
+    assert "1 skipped" in give()
+    assert ada.git("show", "graded:README.md") == "My notes"
+
+
+@pytest.mark.parametrize(
+    ("details", "message"), [({"private": False}, "is public"), ({"archived": True}, "archived")]
+)
+def test_some_repositories_get_none(ada, give, details, message):
+    ada.details |= details
+    assert message in give()
+    assert not ada.git("for-each-ref", "refs/heads/graded")
+
+
+def test_nobody_gets_the_page_of_a_student_whose_id_is_their_user_name(toy, ada, give):
+    toy.save("roster.csv", b"id,github\ns2,ada\nada,\n")
+    toy.save("feedback/toy/ada.html", b"Someone else's")
+    assert "There is no feedback/toy/s2.html" in give()
+    assert not ada.git("for-each-ref", "refs/heads/graded")
