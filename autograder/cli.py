@@ -18,10 +18,14 @@ for module in (scaffold, authoring, grading, term, platforms, demo):
     app.add_typer(module.app)
 
 
-def main() -> None:
+def skip_slow_imports() -> None:
     # Where this is installed, jsonschema (under nbformat) spends 3 s building a grammar for IRIs, which no
     # notebook's schema uses. None makes the import fail, as it does where the package is absent.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+
+
+def main() -> None:
+    skip_slow_imports()
     try:
         app(prog_name="autograder")
     except (CourseError, GraderError) as error:

@@ -5,6 +5,7 @@ reflection_2 (5 each). Lab `other`: double (1 point).
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from hypothesis import settings
 
 from autograder.authoring.master import solution_version, solutions, student_version
 from autograder.authoring.samples import filled
+from autograder.cli import skip_slow_imports
 from autograder.course import find_course
 from autograder.grading.batch import grade_submission
 from autograder.grading.grader import Grader
@@ -23,6 +25,8 @@ from autograder.intake.find import find_submissions
 from autograder.sandbox.confinement import offered
 
 ROOT = Path(__file__).parents[1]
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core
+skip_slow_imports()
 collect_ignore = ["toy_suites"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

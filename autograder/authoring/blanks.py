@@ -152,7 +152,8 @@ def _blank_statement(source: str, statements: list[ast.stmt], line: int) -> _Edi
         last = _header_end(source, node) if body else node.end_lineno or 0
         if part and node.lineno <= line <= last:
             indent = source.split("\n")[node.lineno - 1][: node.col_offset]
-            if indent.strip() or (body and body[0].lineno == last):
+            shared = any(other is not node and node.lineno <= other.lineno <= last for other in statements)
+            if shared or indent.strip():
                 break
             hidden = ast.get_source_segment(source, part) or ""
             return node.lineno, last, indent + (_with_blank(source, node) or ""), [hidden]
