@@ -201,6 +201,34 @@ def test_tokenizing_drops_headings_but_keeps_their_words_and_each_last_word(lab)
     assert " ".join(tokens) == "pain fell our results were good [SEP] no fever [SEP]"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "BACKGROUND: Pain fell. MATERIALS AND METHODS: Our results: good. RESULTS: None died.",
+        "Background: Pain fell. Methods: Our results: good. Results: None died.",
+        "background : pain fell.materials and methods : our results : good.results:none died .",
+    ],
+    ids=["capitals", "title case", "as on the hub"],
+)
+def test_a_heading_goes_however_it_is_written(lab, text):
+    assert " ".join(lab["words_of"](text)) == "pain fell our results good none died"
+
+
+def test_the_table_sizes_are_those_of_a_model_less_its_markers(capsys):
+    found = run_cells("NGramLM")
+    corpus = found["random"].Random(0).choices("abcde", k=300)
+    found.update(corpus=corpus, ngram_models=[1, 2, 3, 5])
+    exec(CELLS["table_sizes"].source, found)
+    expected = []
+    for order in found["ngram_models"]:
+        model = found["NGramLM"](order)
+        model.train(corpus)
+        tables = [after for context, after in model.counts.items() if "<BOS>" not in context]
+        counts = [count for after in tables for word, count in after.items() if word != "<EOS>"]
+        expected.append(f"{order} {len(tables)} {len(counts)} {counts.count(1) / len(counts):.0%}")
+    assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[1:]] == expected
+
+
 def test_the_indexed_search_agrees_with_a_search_of_the_whole_corpus():
     found = run_cells("libraries", "word_tokenizer", "count_context_matches")
     corpus = found["random"].Random(0).choices("aaab", k=300)
@@ -230,6 +258,11 @@ MISTAKES = {
         ("set(tokens) | {BOS, EOS}", "set(tokens)", "both markers"),
         ("list(tokens) + [EOS]", "list(tokens)", "one <EOS>"),
         ("self.alpha * self.V", "self.alpha", "(2 + 0.5 * 6)"),
+        ("followers.get(word, 0) + 1", "followers[word] + 1", "A new key has no count yet"),
+        ("tuple(padded[position - length : position])", "padded[position - length : position]", "is a tuple"),
+        ("self.totals.get(context, 0) + self.alpha", "self.totals[context] + self.alpha", "KeyError"),
+        ("+ list(seed_text or [])", "+ seed_text", "TypeError"),
+        ("history.append(word)", "history.append(word); seed_text and seed_text.append(word)", "copy"),
         ("0.4 * self.score", "self.score", "0.4 * 2 / 2"),
         ("self.counts.get(context, {})", "self.counts.setdefault(context, {})", "add this context"),
         ("context = context[1:]", "context = context[:-1]", "Drop the oldest token"),
@@ -240,6 +273,7 @@ MISTAKES = {
     ],
     "scaled_dot_product_attention": [
         ("math.sqrt(d_k)", "d_k", "square root"),
+        ("K.transpose(-2, -1)", "K", "Print the shape"),
         ("dim=-1", "dim=-2", "over the keys"),
         ("mask == 0", "mask == 1", "Zero hides a key"),
         ("weights.masked_fill(mask == 0, 0.0)", "weights", "every key hidden"),
@@ -259,6 +293,8 @@ MISTAKES = {
         ("self.norm1(x)", "x", "reads norm1's output"),
         ("self.norm2(x)", "self.norm1(x)", "through norm2"),
         ("x + self.dropout(attended)", "self.dropout(attended)", "Add each branch"),
+        ("x = x + self.dropout(attended)", "x += self.dropout(attended)", "caller's tensor"),
+        ("attended, weights =", "attended = weights =", "TypeError"),
         ("self.norm1(x), mask", "self.norm1(x)", "Pass the mask on"),
         ("nn.Dropout(dropout)", "nn.Identity()", "Apply dropout"),
     ],
@@ -276,10 +312,11 @@ MISTAKES = {
         ("logits / temperature", "logits", "temperature before the cut"),
     ],
     "compute_perplexity": [
-        ("add_special_tokens=False, ", "", "Returned: 8.94"),
-        ("math.exp(mean_surprise.item())", "mean_surprise.item()", "Returned: 1.38"),
+        ("add_special_tokens=False, ", "", "Got:      8.94"),
+        ("math.exp(mean_surprise.item())", "mean_surprise.item()", "Got:      1.38"),
         ("math.exp(mean_surprise.item())", "mean_surprise.exp()", "Expected: a float"),
-        ("logits[:-1]", "logits[1:]", "Returned: 100.0"),
+        ("logits[:-1]", "logits", "T - 1 predictions"),
+        ("logits[:-1]", "logits[1:]", "Got:      100.0"),
         ('raise ValueError("', 'return float("nan" or "', "Expected: a ValueError"),
     ],
     "rank_by_perplexity": [
@@ -294,9 +331,7 @@ MISTAKES = {
     [(name, *mistake) for name in EXERCISES for mistake in MISTAKES[name]],
 )
 def test_a_visible_check_explains_a_typical_mistake(exercise, old, new, advice):
-    with pytest.raises(
-        AssertionError, match=r"(?s)^\nCall: .+\nReturned: .+\nExpected: .+\nHint: "
-    ) as failure:
+    with pytest.raises(AssertionError, match=r"(?s)^\nCalled: .+\nGot: .+\nExpected: .+\nHint: ") as failure:
         check_edited(exercise, old, new)
     assert advice in str(failure.value)
 

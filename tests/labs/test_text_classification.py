@@ -119,7 +119,7 @@ def test_a_visible_check_explains_a_typical_mistake(exercise, old, new, telling)
     with pytest.raises(AssertionError) as failure:
         run_visible_check(exercise, (old, new))
     message = str(failure.value)
-    assert re.search(rf"Call: .*{exercise}\(.*\nGot: +\S.*\nExpected: \S.*\nLook at: +\S", message, re.S)
+    assert re.search(rf"Called: .*{exercise}\(.*\nGot: +\S.*\nExpected: \S.*\nHint: +\S", message, re.S)
     assert telling in message
 
 
@@ -128,10 +128,10 @@ def test_a_wrong_result_is_laid_out_for_the_student():
         run_visible_check(BOW, ("counts[row, column] + 1", "1"))
     assert str(failure.value).splitlines() == [
         "Not right yet.",
-        "Call:     build_bow_matrix(['no fever no cough'], {'fever': 0, 'no': 1, 'cough': 2})",
+        "Called:   build_bow_matrix(['no fever no cough'], {'fever': 0, 'no': 1, 'cough': 2})",
         "Got:      [[1, 1, 1]]",
         "Expected: [[1, 2, 1]]",
-        "Look at:  A token that occurs twice counts twice.",
+        "Hint:     A token that occurs twice counts twice.",
     ]
 
 
