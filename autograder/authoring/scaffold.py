@@ -18,7 +18,9 @@ def start_course(folder: Path) -> None:
     origin = package / "starter" if (package / "starter").is_dir() else package.parent
     paths = [path for name in _STARTER for path in (origin / name, *(origin / name).rglob("*"))]
     names = [path.relative_to(origin) for path in paths if path.is_file()]
-    _create({folder / name: (origin / name).read_bytes() for name in names if _CLUTTER.isdisjoint(name.parts)})
+    _create(
+        {folder / name: (origin / name).read_bytes() for name in names if _CLUTTER.isdisjoint(name.parts)}
+    )
 
 
 def start_lab(course: Course, lab: str) -> list[Path]:

@@ -19,7 +19,9 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The course'
 
     start_course(folder)
     say(f"{folder} holds a course, with its solutions and hidden suites. Keep it private.")
-    say(f"Choose a seed of your own in course.toml, then: cd {shlex.quote(str(folder))} && autograder release")
+    say(
+        f"Choose a seed of your own in course.toml, then: cd {shlex.quote(str(folder))} && autograder release"
+    )
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """A lane: a trusted process that collects a lab's suites once, then runs them on one program after another."""
 
 import os
+import signal
 import socket
 import sys
 import threading
@@ -19,6 +20,10 @@ from autograder.grading.session import Session
 from autograder.grading.trial import Trial, Verdict
 from autograder.program import Program
 from autograder.sandbox.confinement import Policy
+
+_LIFELINE = 0  # standard input, which the grader holds open and never writes to
+# CPU time for a check's own code. A suite that loops is an error, where it would otherwise hang the grader.
+_SUITE_SECONDS = 20
 
 
 class _Loop:
@@ -88,12 +93,18 @@ def _run(item: pytest.Item) -> None:
     if isinstance(item, pytest.Function):
         item._initrequest()  # as pytest does before it runs a test again
     state = item.session._setupstate
+    signal.setitimer(signal.ITIMER_PROF, _SUITE_SECONDS)
     try:
         state.setup(item)
         item.runtest()
     finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
         # Naming the session as what comes next keeps its fixtures alive from one program to the next.
         state.teardown_exact(item.session)  # type: ignore[arg-type]
+
+
+def _out_of_time(*details: object) -> None:
+    raise TimeoutError
 
 
 def _exit_with_grader() -> None:
@@ -101,10 +112,8 @@ def _exit_with_grader() -> None:
     os._exit(0)
 
 
-_LIFELINE = 0  # standard input, which the grader holds open and never writes to
-
-
 def main() -> None:
+    signal.signal(signal.SIGPROF, _out_of_time)
     threading.Thread(target=_exit_with_grader, daemon=True).start()
     jobs, spawner, suites = (
         Connection(int(sys.argv[1])),

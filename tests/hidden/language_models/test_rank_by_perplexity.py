@@ -35,17 +35,18 @@ def distinct_texts(rng, weights, count):
 def telling_texts(rng, weights):
     """Four texts that no other likely key puts in the order of their perplexities, or in its reverse."""
     while True:
-        values = {text: perplexity(weights, text) for text in distinct_texts(rng, weights, 4)}
+        texts = rng.permutation(distinct_texts(rng, weights, 4)).tolist()
+        values = {text: perplexity(weights, text) for text in texts}
         keys = [
             values.get,
-            list(values).index,
+            texts.index,
             str,
             lambda text: len(tokens_of(text)),
             {text: str(value) for text, value in values.items()}.get,
         ]
         orders = [tuple(sorted(values, key=key)) for key in keys]
         if all(one not in (other, other[::-1]) for one, other in itertools.combinations(orders, 2)):
-            return list(values)
+            return texts
 
 
 def rank(answer, weights, texts, kind="tokenizer"):
