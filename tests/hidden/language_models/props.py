@@ -25,8 +25,8 @@ def warm(folders):
         model_input_names=["input_ids", "attention_mask"],
         **dict.fromkeys(["bos_token", "eos_token", "unk_token"], _GPT2_SPECIAL),
     )
-    sizes = {"vocab_size": 40, "n_positions": 528, "n_embd": 8, "n_inner": 12, "n_layer": 1, "n_head": 1}
-    config = GPT2Config(**sizes, bos_token_id=38, eos_token_id=39, tie_word_embeddings=False)
+    sizes = {"vocab_size": 39, "n_positions": 528, "n_embd": 8, "n_inner": 12, "n_layer": 1, "n_head": 1}
+    config = GPT2Config(**sizes, bos_token_id=37, eos_token_id=38, tie_word_embeddings=False)
     _shared["tiny_gpt2"] = GPT2LMHeadModel(config).eval()
 
     # A first call imports and caches things that every worker would otherwise pay for.
