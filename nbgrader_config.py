@@ -26,8 +26,8 @@ c.GenerateSolution.preprocessors = [
     "nbgrader.preprocessors.ClearOutput",
 ]
 
-c.Autograde.sanitize_preprocessors = []
-c.Autograde.autograde_preprocessors = ["autograder.results.passes.GradeAnswers"]
+c.Autograde.sanitize_preprocessors = ["autograder.results.passes.GradeAnswers"]
+c.Autograde.autograde_preprocessors = []
 c.GenerateFeedback.preprocessors = [
     "autograder.results.passes.ApplyLatePolicy",
     "nbgrader.preprocessors.GetGrades",

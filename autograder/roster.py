@@ -40,9 +40,9 @@ def id_key(text: str) -> str:
     return number[1] if number else text.strip().casefold()
 
 
-def is_canvas_extra(name: str) -> bool:
+def is_canvas_extra(name: str, identity: str) -> bool:
     """Canvas's gradebook has rows that are no student's."""
-    return squashed(name) in ("", "pointspossible", "studenttest", "teststudent")
+    return not (name or identity) or squashed(name) in ("pointspossible", "studenttest", "teststudent")
 
 
 def read_roster(path: Path) -> list[Student]:
@@ -67,7 +67,7 @@ def _student(table: Table, row: Row) -> Student | None:
     headings = set(map(squashed, table.header))
     is_canvas = bool({"sisuserid", "sisloginid"} & headings) or {"student", "id", "section"} <= headings
     name = row["name"] or f"{row['first']} {row['last']}".strip()
-    if squashed(row["role"]) in _STAFF or (is_canvas and is_canvas_extra(name)):
+    if squashed(row["role"]) in _STAFF or (is_canvas and is_canvas_extra(name, row["id"])):
         return None
     # In Classroom 50's roster, "username" is the one on GitHub.
     github = row["github"] or (row["login"] if "github_id" in table.columns else "")

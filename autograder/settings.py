@@ -1,7 +1,7 @@
 """course.toml."""
 
 import tomllib
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 from autograder.errors import CourseError
 
 M = TypeVar("M", bound=BaseModel)
+_UNKNOWN = "there is no such key. Check its spelling, and which [heading] it stands under"
 
 
 class Section(BaseModel):
@@ -75,6 +76,11 @@ class Settings(Section):
     late: LatePolicy = LatePolicy()
     labs: dict[str, LabSettings] = {}
 
+    def local(self, moment: datetime) -> datetime:
+        """In the course's time zone, in which a time without one is read."""
+        zone = self.timezone or UTC
+        return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
     @model_validator(mode="after")
     def _check_deadlines(self) -> Self:
         for name, lab in self.labs.items():
@@ -84,6 +90,9 @@ class Settings(Section):
                 raise ValueError(
                     f'labs.{name}.due needs a line such as timezone = "Europe/Zurich" at the top'
                 )
+            for student, until in lab.extensions.items():
+                if lab.due and isinstance(until, datetime) and self.local(until) < self.local(lab.due):
+                    raise ValueError(f"labs.{name}.extensions.{student} is before the lab's `due`")
         return self
 
 
@@ -96,7 +105,8 @@ def read_toml(path: Path, model: type[M]) -> M:
         raise CourseError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
         problems = [
-            f"  {'.'.join(map(str, each['loc'])) or path.name}: {each['msg'].removeprefix('Value error, ')}"
+            f"  {'.'.join(map(str, each['loc'])) or path.name}: "
+            + (_UNKNOWN if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, "))
             for each in error.errors()
         ]
         raise CourseError("\n".join([f"Correct these entries of {path}:", *problems])) from error

@@ -1,13 +1,13 @@
 """Commands for the term's bookkeeping."""
 
 from collections.abc import Iterable, Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from autograder.commands.console import problem, say, table
+from autograder.commands import export
+from autograder.commands.console import problem, say
 from autograder.commands.options import LabName
 from autograder.errors import CourseError
 
@@ -15,17 +15,8 @@ if TYPE_CHECKING:
     from autograder.course import Course
     from autograder.intake.find import Submission
     from autograder.report import Report
-    from autograder.results.record import Change
-    from autograder.results.standing import Results
 
 app = typer.Typer()
-
-
-class Format(StrEnum):
-    CSV = "csv"
-    CANVAS = "canvas"
-    MOODLE = "moodle"
-    FEEDBACK = "feedback"
 
 
 @app.command()
@@ -37,19 +28,22 @@ def record(
     """Fill the gradebook from reports that were graded elsewhere."""
     from autograder.course import find_course
     from autograder.intake.find import find_submissions
-    from autograder.report import read_reports
+    from autograder.report import read_report
 
     course = find_course()
     submissions = find_submissions(course.lab(lab), paths).submissions
-    found = {report.student: report for report in read_reports(reports)}
+    files = sorted(reports.glob("*.json"))
+    found = {report.student: report.status for report in map(read_report, files)}
     if lacking := [each.student for each in submissions if each.student not in found]:
         raise CourseError(f"{reports} has no report on {', '.join(lacking)}. Grade them first.")
     if surplus := found.keys() - {each.student for each in submissions}:
         raise CourseError(
             f"There is a report but no submission for {', '.join(sorted(surplus))}. Add their PATH."
         )
-    record_grades(course, lab, submissions, list(found.values()))
-    raise typer.Exit(0 if all(report.status == "graded" for report in found.values()) else 1)
+    if len(files) > len(found):
+        raise CourseError(f"{reports} has two reports on one student. Remove the copy.")
+    record_grades(course, lab, submissions, map(read_report, files))
+    raise typer.Exit(0 if set(found.values()) == {"graded"} else 1)
 
 
 @app.command()
@@ -63,17 +57,18 @@ def formgrader(
     """Mark the written answers in nbgrader's formgrader."""
     from autograder.course import find_course
     from autograder.results.formgrader import serve
-    from autograder.results.record import reports_folder
-    from autograder.results.standing import settle
+    from autograder.results.record import graded_labs
+    from autograder.results.settle import settle
 
     course = find_course()
-    labs = [lab] if lab else [name for name in course.lab_names if reports_folder(course, name).exists()]
+    labs = [lab] if lab else graded_labs(course)
     if not labs:
         raise CourseError("Nothing has been graded. Run `autograder grade LAB PATH` first.")
     for name in labs:
-        settle(course, name)
+        if outdated := settle(course, name).held().get("out of date"):
+            problem(f"Before you mark {name}, grade it again: {len(outdated)} submissions are out of date.")
     say("Starting formgrader. Marks are saved as you enter them; Ctrl-C twice stops it.")
-    serve(course, lab, port, browser)
+    serve(course, labs[0] if len(labs) == 1 else None, port, browser)
 
 
 @app.command()
@@ -92,94 +87,34 @@ def summary(lab: LabName) -> None:
     say(f"The class report is {write_summary(find_course(), lab)}")
 
 
-@app.command()
-def export(
-    lab: LabName,
-    formats: Annotated[
-        list[Format] | None, typer.Option("--format", help="May be repeated. By default, all that apply.")
-    ] = None,
-    sheet: Annotated[
-        Path | None,
-        typer.Option(help="Canvas's exported gradebook or Moodle's grading worksheet, to fill in."),
-    ] = None,
-    column: Annotated[str | None, typer.Option(help="The heading under which the grades go.")] = None,
-    leave_empty: Annotated[
-        bool,
-        typer.Option("--leave-empty", help="Go on, with an empty cell for each grade that is not final."),
-    ] = False,
-) -> None:
-    """Write the final grades for a spreadsheet, Canvas or Moodle, and the feedback as a zip."""
-    from autograder.course import find_course
-    from autograder.results import export as exports
-    from autograder.results.standing import settle
-    from autograder.settings import LabSettings
-    from autograder.tables import write_table
-
-    course = find_course()
-    gradebook = sheet if sheet and exports.is_canvas_sheet(sheet) else None
-    named = course.settings.labs.get(lab, LabSettings()).worksheet
-    worksheet = sheet if sheet and not gradebook else named and course.root / named
-    results = settle(course, lab, worksheet)
-    if not formats:
-        formats = [Format.CSV, Format.FEEDBACK, *([Format.MOODLE] if worksheet else [])]
-        formats += [Format.CANVAS] if gradebook or any(map(exports.canvas_id, results.standings)) else []
-    sheets = {}
-    if Format.CANVAS in formats:
-        sheets["canvas.csv"] = exports.canvas_sheet(results, sheet, column)
-    if Format.MOODLE in formats:
-        if not worksheet:
-            raise CourseError(
-                "Download the assignment's grading worksheet from Moodle, and pass it with --sheet."
-            )
-        sheets["moodle.csv"] = exports.moodle_sheet(results, worksheet, column)
-    plain = exports.plain_sheet(results)
-    # The LMS's sheet may already settle someone who is missing here.
-    gaps = list(dict.fromkeys(gap for each in list(sheets.values()) or [plain] for gap in each.gaps))
-    if Format.CSV in formats:
-        sheets["grades.csv"] = plain
-
-    for warning in results.warnings:
-        problem(warning)
-    if gaps:
-        table(["student", "has no final grade", "details"], gaps)
-        _say_next_steps(reason for _, reason, _ in gaps)
-        if not leave_empty:
-            problem("Nothing was exported. Settle these, or pass --leave-empty to leave their cells empty.")
-            raise typer.Exit(1)
-    folder = _exports(course, lab)
-    for name, each in sheets.items():
-        write_table(folder / name, each.rows)
-        say(f"Wrote {folder / name}")
-    if Format.FEEDBACK in formats:
-        exports.write_feedback_zip(results, folder / "feedback.zip")
-        say(f"Wrote {folder / 'feedback.zip'}")
+app.add_typer(export.app)
 
 
 def record_grades(
-    course: "Course", lab_name: str, submissions: Sequence["Submission"], reports: Sequence["Report"]
+    course: "Course", lab_name: str, submissions: Sequence["Submission"], reports: Iterable["Report"]
 ) -> None:
     """Take the reports into the course, and say what changed and who needs a person."""
+    from autograder.commands.changes import say_changes, say_holds
     from autograder.results.record import record as record_reports
-    from autograder.results.standing import settle
+    from autograder.results.settle import settle
 
-    changes = record_reports(course, course.lab(lab_name), submissions, reports)
-    say(f"Recorded {len(reports)} in the gradebook and in reports/{lab_name}/.")
-    if changes:
-        table(["regraded", "code before", "now", "change", "details"], map(_change_row, changes))
-    else:
-        say("No earlier score changed.")
-    _say_holds(settle(course, lab_name))
+    recorded = record_reports(course, course.lab(lab_name), submissions, reports)
+    say(f"Recorded {len(submissions)} in the gradebook and in reports/{lab_name}/.")
+    if recorded.new < len(submissions):
+        say_changes(recorded.changes, {each.student: each.receipt.name for each in submissions})
+    say_holds(settle(course, lab_name))
 
 
 def write_feedback(course: "Course", lab_name: str) -> Path:
     """The folder of the pages."""
-    from autograder.results.feedback import has_page, write_pages
-    from autograder.results.standing import settle
+    from autograder.results.feedback import write_pages
+    from autograder.results.settle import settled
 
-    results = settle(course, lab_name)
-    folder = write_pages(course, results)
-    if early := sum(bool(each.holds) for each in results.standings if has_page(each)):
-        say(f"{early} of the pages say that the grade is not final. Write them again when it is.")
+    folder = course.root / "feedback" / lab_name
+    with settled(course, lab_name) as results:
+        write_pages(results, folder)
+    if early := sum(bool(each.holds) for each in results.standings if each.has_feedback):
+        say(f"The grade is not final on {early} of the pages, which say so. Write them again when it is.")
     if outdated := results.held().get("out of date"):
         problem(f"No page for {', '.join(each.label for each in outdated)}: grade them again first.")
     return folder
@@ -188,56 +123,10 @@ def write_feedback(course: "Course", lab_name: str) -> Path:
 def write_summary(course: "Course", lab_name: str) -> Path:
     """The class report's file."""
     from autograder.files import write_whole
-    from autograder.results.standing import settle
+    from autograder.results.settle import settled
     from autograder.results.summary import class_report
 
-    path = _exports(course, lab_name) / "class-report.html"
-    write_whole(path, class_report(settle(course, lab_name)))
+    path = course.root / "exports" / lab_name / "class-report.html"
+    with settled(course, lab_name) as results:
+        write_whole(path, class_report(results))
     return path
-
-
-def _exports(course: "Course", lab: str) -> Path:
-    return course.root / "exports" / lab
-
-
-def _change_row(change: "Change") -> list[str]:
-    from autograder.tables import points
-
-    def total(scores: dict[str, float | None]) -> float | None:
-        known = [score for score in scores.values() if score is not None]
-        return sum(known) if known else None
-
-    def shown(score: float | None) -> str:
-        return "no score" if score is None else points(score)
-
-    before, after = total(change.before), total(change.after)
-    difference, details = "", []
-    if before is not None and after is not None:
-        difference = f"{round(after - before, 2) + 0.0:+g}"
-        for name, score in change.after.items():
-            if score != change.before[name]:
-                stands = " (your mark stands)" if name in change.overridden else ""
-                details.append(f"{name} {shown(change.before[name])} → {shown(score)}{stands}")
-    details += [f"{name} was rewritten, so its mark no longer counts" for name in change.reopened]
-    return [change.student, shown(before), shown(after), difference, "; ".join(details)]
-
-
-def _say_holds(results: "Results") -> None:
-    from autograder.results.standing import NEXT_STEPS
-
-    for warning in results.warnings:
-        say(warning, style="yellow")
-    for reason, group in results.held().items():
-        who = ", ".join(each.label for each in group)
-        if reason == "unmarked":
-            who = f"answers of {len(group)} of {len(results.standings)} students"
-        say(f"{reason.capitalize()}: {who}. {NEXT_STEPS[reason]}", style="yellow")
-
-
-def _say_next_steps(reasons: Iterable[str]) -> None:
-    from autograder.results.standing import NEXT_STEPS
-
-    present = set(reasons)
-    for reason, step in NEXT_STEPS.items():
-        if reason in present:
-            say(f"{reason.capitalize()}: {step}")

@@ -20,28 +20,26 @@ class Lateness:
 
 def due_date(settings: Settings, lab: str) -> datetime | None:
     due = settings.labs.get(lab, LabSettings()).due
-    return due and _local(due, settings)
+    return due and settings.local(due)
 
 
 def lateness(
     settings: Settings, lab: str, receipt: Receipt, time: datetime | None, extension: Extension | None
 ) -> Lateness:
-    """`time` is one that the student could not have set."""
-    time, first_due = time and _local(time, settings), due_date(settings, lab)
+    """`time` is the instructor's or Moodle's, and comes before the receipt's."""
+    time = time or (receipt.submitted_at if receipt.time_source != "commit" else None)
+    time, first_due = time and settings.local(time), due_date(settings, lab)
     if extension == "waived":
         return Lateness(time)
     due, extra = first_due, timedelta()
     if first_due and extension is not None:
         later = extension if isinstance(extension, datetime) else first_due + timedelta(days=extension)
-        due = _local(later, settings)
+        due = settings.local(later)
         extra = _between(first_due, due)
     if time and due:
         late = _between(due, time)
-        days = (
-            math.ceil(late / timedelta(days=1))
-            if late > timedelta(minutes=settings.late.grace_minutes)
-            else 0
-        )
+        is_late = late > timedelta(minutes=settings.late.grace_minutes)
+        days = math.ceil(late / timedelta(days=1)) if is_late else 0
         return Lateness(time, due, extra, days, min(days * settings.late.percent_per_day, 100))
     doubt = None if time or not settings.late.percent_per_day else _doubt(settings, lab, receipt, due)
     return Lateness(time, due, extra, doubt=doubt)
@@ -56,16 +54,12 @@ def _doubt(settings: Settings, lab: str, receipt: Receipt, due: datetime | None)
         return "Its commit is dated after the due date, and the time of the push is unknown."
     if settings.labs[lab].assume_on_time:
         return None
-    return (
-        "Only its commit's date is known, which a student can set."
+    known = (
+        "Only its commit's date is known, which a student can set"
         if receipt.submitted_at
-        else "It has no time."
+        else "It has no time"
     )
-
-
-def _local(time: datetime, settings: Settings) -> datetime:
-    zone = settings.timezone or UTC
-    return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
+    return f"{known}. With assume_on_time = true, it counts as on time."
 
 
 def _between(start: datetime, end: datetime) -> timedelta:

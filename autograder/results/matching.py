@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from autograder.report import Report
+from autograder.report import Receipt
 from autograder.roster import Student, id_key
 from autograder.tables import squashed
 
@@ -26,7 +26,7 @@ def names_of(student: Student) -> list[str]:
 
 
 def match(
-    reports: Sequence[Report], roster: Sequence[Student], participants: Mapping[str, Sequence[str]]
+    receipts: Mapping[str, Receipt], roster: Sequence[Student], participants: Mapping[str, Sequence[str]]
 ) -> dict[str, Student]:
     """By submission id. `participants` gives what Moodle's worksheet says of each participant number."""
     by_id = index(roster, lambda student: [student.id])
@@ -35,27 +35,27 @@ def match(
     by_canvas = index(roster, lambda student: [student.canvas])
     by_github = index(roster, lambda student: [student.github])
     by_name = index(roster, _spellings)
-    namesakes = Counter(squashed(report.receipt.name or "") for report in reports)
+    namesakes = Counter(squashed(receipt.name or "") for receipt in receipts.values())
 
-    def candidates(report: Report) -> list[Student]:
-        key, name = id_key(report.student), squashed(report.receipt.name or "")
+    def candidates(submission: str, receipt: Receipt) -> list[Student]:
+        key, name = id_key(submission), squashed(receipt.name or "")
         named = by_name.get(name, []) if namesakes[name] == 1 else []
-        if report.receipt.platform == "moodle":
+        if receipt.platform == "moodle":
             # A participant number is no one's id, though it may look like one.
             aliases = participants.get(key, ())
             known = [by_any.get(id_key(alias)) for alias in (f"Participant {key}", *aliases)]
             # A roster's student with another address is a namesake.
             has_address = any("@" in alias for alias in aliases)
             return next(filter(None, known), [each for each in named if not (has_address and each.email)])
-        if report.receipt.platform == "canvas":
-            return by_canvas.get(key) or [each for each in by_id.get(key) or named if not each.canvas]
-        if report.receipt.platform == "github" and key in by_github:
-            return by_github[key]
-        if report.receipt.platform == "github":
-            return [each for each in by_id.get(key, []) if not each.github]
+        if receipt.platform == "canvas":
+            # The roster's ids may be Canvas's, or a university's that equal them by chance.
+            numbered = [each for each in by_id.get(key, []) if each in by_name.get(name, [each])]
+            return by_canvas.get(key) or [each for each in numbered or named if not each.canvas]
+        if receipt.platform == "github":
+            return by_github.get(key) or [each for each in by_id.get(key, []) if not each.github]
         return by_id.get(key) or by_any.get(key) or by_mailbox.get(key, [])
 
-    return {report.student: found[0] for report in reports if len(found := candidates(report)) == 1}
+    return {each: found[0] for each in receipts if len(found := candidates(each, receipts[each])) == 1}
 
 
 def _spellings(student: Student) -> list[str]:

@@ -15,10 +15,10 @@ from autograder.errors import CourseError
 from autograder.grading.batch import grade_submission
 from autograder.grading.grader import Grader
 from autograder.intake.find import Submission, find_submissions
-from autograder.results.export import plain_sheet
 from autograder.results.gradebook import register_lab
-from autograder.results.record import notebook_path, record, reports_folder
-from autograder.results.standing import settle
+from autograder.results.record import graded_labs, notebook_path, record
+from autograder.results.settle import settle
+from autograder.results.sheets import plain_sheet
 from autograder.sandbox.confinement import required
 from autograder.tables import Value, write_table
 
@@ -41,14 +41,14 @@ class RegisterLab(SaveCells):
 
 
 class GradeAnswers(NbGraderPreprocessor):
-    """Replaces every pass of `nbgrader autograde` with what `autograder grade` does."""
+    """Replaces every pass of `nbgrader autograde` with what `autograder grade` does.
+
+    It runs among the sanitizing passes, so that autograded/ never holds a notebook as the student saved it.
+    """
 
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
-        course, lab, student = (
-            _course(self),
-            resources["nbgrader"]["assignment"],
-            resources["nbgrader"]["student"],
-        )
+        lab, student = resources["nbgrader"]["assignment"], resources["nbgrader"]["student"]
+        course = _course(self)
         grader, submissions = self._started(course, lab)
         report = grade_submission(grader, submissions[student])
         record(course, grader.lab, [submissions[student]], [report])
@@ -86,12 +86,17 @@ class ExportFinalGrades(ExportPlugin):
     """Replaces nbgrader's CSV, which quotes nothing and gives 0 for work that is not graded."""
 
     def export(self, gradebook: object) -> None:
-        course, columns = _course(self), ("id", "name", "email", "score", "max_score", "penalty", "status")
-        graded = [lab for lab in course.lab_names if reports_folder(course, lab).exists()]
+        try:
+            write_table(Path(self.to or "grades.csv"), self._table(_course(self)))
+        except CourseError as error:
+            self.parent.fail("%s", error)
+
+    def _table(self, course: Course) -> list[list[Value]]:
+        columns = ("id", "name", "email", "score", "max_score", "penalty", "status")
         table: list[list[Value]] = [["lab", *columns]]
-        for lab in self.assignment or graded:
+        for lab in map(str, self.assignment or graded_labs(course)):
             header, *rows = plain_sheet(settle(course, lab)).rows
             for row in (dict(zip(header, row, strict=True)) for row in rows):
                 if not self.student or {row["id"], row["submission"]} & set(map(str, self.student)):
                     table.append([lab, *(row[column] for column in columns)])
-        write_table(Path(self.to or "grades.csv"), table)
+        return table

@@ -3,18 +3,18 @@
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autograder.authoring.master import student_version
 from autograder.course import Course
 from autograder.errors import CourseError, Refused
 from autograder.intake.find import Submission
 from autograder.lab import Lab
 from autograder.report import Receipt, Report, read_report, write_report
-from autograder.results.gradebook import Answer, Gradebook, Mark, digest, gradebook_id, open_gradebook
+from autograder.results.gradebook import Gradebook, digest, gradebook_id, open_gradebook
+from autograder.results.marks import Answer
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,25 @@ class Change:
     overridden: list[str]  # exercises whose score changed under a person's mark
 
 
+@dataclass(frozen=True)
+class Recorded:
+    new: int  # students whom the gradebook did not know
+    changes: list[Change]
+
+
+@dataclass(frozen=True)
+class _Staged:
+    student: str
+    digest: str
+    answers: dict[str, Answer]  # empty where the submission could not be graded
+
+
 def reports_folder(course: Course, lab: str) -> Path:
     return course.root / "reports" / lab
+
+
+def graded_labs(course: Course) -> list[str]:
+    return [lab for lab in course.lab_names if any(reports_folder(course, lab).glob("*.json"))]
 
 
 def notebook_path(course: Course, lab: str, student: str) -> Path:
@@ -37,6 +54,7 @@ def notebook_path(course: Course, lab: str, student: str) -> Path:
 
 
 def report_digest(report: Report) -> str:
+    # Without defaults, so that a field added to the format later leaves the digest as it is.
     return digest(report.model_dump_json(exclude_defaults=True))
 
 
@@ -50,47 +68,49 @@ def fits(report: Report, lab: Lab) -> bool:
 
 
 def record(
-    course: Course, lab: Lab, submissions: Sequence[Submission], reports: Sequence[Report]
-) -> list[Change]:
-    """Touches only the students whose report has changed."""
-    release, folder = student_version(lab.name, course.master(lab.name)), reports_folder(course, lab.name)
+    course: Course, lab: Lab, submissions: Sequence[Submission], reports: Iterable[Report]
+) -> Recorded:
+    """Touches only the students whose report has changed, and holds one report at a time."""
+    folder, stage = reports_folder(course, lab.name), course.state / "import"
     by_student = {submission.student: submission for submission in submissions}
     with open_gradebook(course, lab.name) as book:
-        imports, marks = book.imports(), book.marks()
-        stage = course.state / "import"
+        imports, present, staged = book.imports(), set(book.marks()), []
         shutil.rmtree(stage, ignore_errors=True)
-        stage.mkdir(parents=True)
-        changed: list[tuple[Report, dict[str, Answer]]] = []
         for report in reports:
             if report.lab != lab.name or not fits(report, lab):
                 raise CourseError(
                     f"The report on {report.student} is not for {lab.name} as it is now. Grade it again."
                 )
-            student, earlier = gradebook_id(report.student), _earlier(folder / f"{report.student}.json")
+            student, earlier = report.student, _earlier(folder / f"{report.student}.json")
             if earlier and report.sha256 and report.sha256 == earlier.sha256 and report.receipt == Receipt():
                 # Grading the same file again by itself must not lose when and how it arrived.
                 report = report.model_copy(update={"receipt": earlier.receipt})
-            is_there = student in marks and notebook_path(course, lab.name, report.student).exists()
-            is_imported = imports.get(student) == (report_digest(report), book.version)
-            if report == earlier and is_imported and (is_there or report.status != "graded"):
+            identity, is_graded = report_digest(report), report.status == "graded"
+            is_there = gradebook_id(student) in present and notebook_path(course, lab.name, student).exists()
+            is_imported = imports.get(gradebook_id(student)) == (identity, book.version)
+            if report == earlier and is_imported and (is_there or not is_graded):
                 continue
-            answers = {}
-            if report.status == "graded":
-                answers = _prepare(lab, release, by_student[report.student], report, stage / student)
-            changed.append((report, answers))
+            write_report(report, stage)
+            out = stage / f"{student}.ipynb"
+            answers = _prepare(lab, book.release, by_student[student], report, out) if is_graded else {}
+            staged.append(_Staged(student, identity, answers))
 
         # Nothing has changed up to here. The reports go first: until the gradebook names their digests,
         # every other command sees that an import did not finish.
-        for report, answers in changed:
-            write_report(report, folder)
-            path = notebook_path(course, lab.name, report.student)
-            if answers:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                os.replace(stage / gradebook_id(report.student), path)
+        for each in staged:
+            _move(stage / f"{each.student}.json", folder / f"{each.student}.json")
+            if each.answers:
+                _move(stage / f"{each.student}.ipynb", notebook_path(course, lab.name, each.student))
             else:
-                path.unlink(missing_ok=True)
+                notebook_path(course, lab.name, each.student).unlink(missing_ok=True)
         with book.transaction():
-            return _store(book, lab, changed)
+            changes = _store(book, lab, staged)
+    return Recorded(sum(gradebook_id(each.student) not in imports for each in staged), changes)
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    os.replace(source, target)
 
 
 def _earlier(path: Path) -> Report | None:
@@ -118,34 +138,32 @@ def _prepare(
     answers = {}
     for exercise in report.exercises:
         cell = work.answers.cell(exercise.name)
+        lines = [line.rstrip() for line in (cell.source if cell else "").split("\n") if line.strip()]
         score = min(max(exercise.score, 0), exercise.max_score)
-        answers[exercise.name] = Answer(_identity(cell.source if cell else ""), score, is_written=False)
+        answers[exercise.name] = Answer(digest("\n".join(lines)), score, is_written=False)
     for written in report.written:
-        answers[written.name] = Answer(_identity(written.text), None if written.text else 0, is_written=True)
+        words = " ".join(written.text.split())
+        answers[written.name] = Answer(digest(words), None if words else 0, is_written=True)
     return answers
 
 
-def _identity(answer: str) -> str:
-    return digest(" ".join(answer.split()))
-
-
-def _store(book: Gradebook, lab: Lab, changed: Sequence[tuple[Report, dict[str, Answer]]]) -> list[Change]:
+def _store(book: Gradebook, lab: Lab, staged: Sequence[_Staged]) -> list[Change]:
     known = book.imports()
-    for report, answers in changed:
-        if answers:
-            book.add_submission(gradebook_id(report.student))
-    marks, changes = book.marks(), []
-    for report, answers in changed:
-        student = gradebook_id(report.student)
-        own: dict[str, Mark] = marks.get(student, {})
+    for each in staged:
+        if each.answers:
+            book.add_submission(gradebook_id(each.student))
+    marks, changes = book.marks() if staged else {}, []
+    for each in staged:
+        student, answers = gradebook_id(each.student), each.answers
+        own = marks.get(student, {})
         reopened = [name for name, answer in answers.items() if book.store(student, name, own[name], answer)]
         for mark in () if answers else own.values():
             book.withdraw(mark)
-        book.note_import(student, report_digest(report))
+        book.note_import(student, each.digest)
         before = {name: own[name].auto_score if own else None for name in lab.names}
         after = {name: answers[name].auto_score if answers else None for name in lab.names}
         if student in known and (before != after or reopened):
             moved = [name for name in lab.names if before[name] != after[name] and name not in reopened]
             overridden = [name for name in moved if answers and own[name].manual_score is not None]
-            changes.append(Change(report.student, before, after, reopened, overridden))
+            changes.append(Change(each.student, before, after, reopened, overridden))
     return changes

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autograder.report import ExerciseReport
 from autograder.results.pages import render
@@ -19,19 +19,38 @@ class Distribution:
     tenths: list[int]  # students in each tenth of the maximum; the last includes it
 
 
-@dataclass(frozen=True)
-class ExerciseRates:
+@dataclass
+class Rates:
+    """How the class did on one exercise."""
+
     name: str
     points: float
-    mean: float
-    outcomes: Counter[str]
-    checks: list[tuple[str, int, int]]  # title, passed, tried; the most failed first
+    total: float = 0
+    outcomes: Counter[str] = field(default_factory=Counter)
+    tried: Counter[str] = field(default_factory=Counter)  # by the check's title
+    passed: Counter[str] = field(default_factory=Counter)
+
+    def add(self, answer: ExerciseReport) -> None:
+        self.total += answer.score
+        self.outcomes[answer.outcome] += 1
+        self.tried.update(check.name for check in answer.checks)
+        self.passed.update(check.name for check in answer.checks if check.outcome == "passed")
+
+    @property
+    def checks(self) -> list[tuple[str, int, int]]:
+        """Title, passed and tried; the most failed first."""
+        rows = [(title, self.passed[title], tried) for title, tried in self.tried.items()]
+        return sorted(rows, key=lambda row: row[1] / row[2])
 
 
 def class_report(results: Results) -> str:
     lab, graded = results.lab, [each for each in results.standings if each.marks]
-    answers = [answer for each in graded if each.report for answer in each.report.exercises]
-    diagnoses = Counter((each.name, each.diagnosis) for each in answers if each.diagnosis)
+    rates = {each.name: Rates(each.name, each.points) for each in lab.exercises}
+    diagnoses = Counter[tuple[str, str]]()
+    for answer in (answer for each in graded for answer in results.report(each).exercises):
+        rates[answer.name].add(answer)
+        if answer.diagnosis:
+            diagnoses[answer.name, answer.diagnosis] += 1
     marks = {question: [each.marks[question.name].score for each in graded] for question in lab.questions}
     return render(
         "summary.html",
@@ -40,7 +59,7 @@ def class_report(results: Results) -> str:
         next_steps=NEXT_STEPS,
         code=_distribution([each.subtotal(lab.names) for each in graded], lab.max_score),
         final=_distribution([each.final for each in graded], results.max_score),
-        exercises=[_rates([each for each in answers if each.name == name]) for name in lab.names if graded],
+        exercises=rates.values(),
         questions=[(question, _distribution(scores, question.points)) for question, scores in marks.items()],
         diagnoses=diagnoses.most_common(15),
     )
@@ -53,14 +72,3 @@ def _distribution(scores: Sequence[float | None], max_score: float) -> Distribut
     tenths = Counter(min(int(round(10 * score / (max_score or 1), 6)), 9) for score in known)
     mean, median = statistics.mean(known), statistics.median(known)
     return Distribution(max_score, len(known), mean, median, [tenths[k] for k in range(10)])
-
-
-def _rates(answers: Sequence[ExerciseReport]) -> ExerciseRates:
-    tried = Counter(check.name for answer in answers for check in answer.checks)
-    passed = Counter(check.name for answer in answers for check in answer.checks if check.outcome == "passed")
-    checks = sorted(
-        ((title, passed[title], n) for title, n in tried.items()), key=lambda row: row[1] / row[2]
-    )
-    mean = statistics.mean(answer.score for answer in answers)
-    outcomes = Counter[str](answer.outcome for answer in answers)
-    return ExerciseRates(answers[0].name, answers[0].max_score, mean, outcomes, checks)

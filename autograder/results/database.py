@@ -1,0 +1,81 @@
+"""The file gradebook.db.
+
+nbgrader's models make the tables; the rows are written in plain SQL, because its own interface commits once a
+cell, can't import a class in one transaction, and takes longer to import than a regrade does.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock
+
+from autograder.errors import CourseError
+
+_OWN_TABLES = """
+CREATE TABLE IF NOT EXISTS autograder_lab (lab TEXT PRIMARY KEY, version TEXT);
+-- The digest of the report that a student's scores come from, and the lab's version in autograded/.
+CREATE TABLE IF NOT EXISTS autograder_import (
+    lab TEXT, student TEXT, report TEXT, version TEXT, PRIMARY KEY (lab, student));
+-- Every answer that a student has handed in. One that is no longer current keeps its mark here.
+CREATE TABLE IF NOT EXISTS autograder_answer (
+    lab TEXT, student TEXT, name TEXT, digest TEXT, current INTEGER,
+    manual_score REAL, extra_credit REAL, comment TEXT, PRIMARY KEY (lab, student, name, digest));
+CREATE INDEX IF NOT EXISTS autograder_grade ON grade (notebook_id);
+"""
+
+
+class Database(sqlite3.Connection):
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.execute("BEGIN IMMEDIATE")
+        with self:
+            yield
+
+    def row(self, table: str, key: Mapping[str, object], **defaults: object) -> str:
+        """The id of the row that has `key`, which is added if there is none."""
+        condition = " AND ".join(f"{column} = :{column}" for column in key)
+        if found := self.execute(f"SELECT id FROM {table} WHERE {condition}", dict(key)).fetchone():
+            return str(found[0])
+        values = {"id": uuid4().hex, **key, **defaults}
+        self.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES (:{', :'.join(values)})", values)
+        return str(values["id"])
+
+    def update(self, table: str, identity: str, **values: object) -> None:
+        changes = ", ".join(f"{column} = ?" for column in values)
+        self.execute(f"UPDATE {table} SET {changes} WHERE id = ?", (*values.values(), identity))
+
+
+@contextmanager
+def open_database(path: Path) -> Iterator[Database]:
+    """Waits for any other command, and keeps the next one waiting until the end."""
+    with FileLock(f"{path}.lock"):
+        if not path.exists() or not path.stat().st_size:
+            _create(path)
+        try:
+            with closing(sqlite3.connect(path, 30, isolation_level=None, factory=Database)) as database:
+                database.executescript(_OWN_TABLES)
+                yield database
+        except sqlite3.DatabaseError as error:
+            raise CourseError(
+                f"Can't use {path} ({error}). Close any program that has it open, or restore a copy."
+            ) from error
+
+
+def _create(path: Path) -> None:
+    """nbgrader's own way needs `alembic` on the PATH, and leaves half a gradebook when interrupted."""
+    from alembic.runtime.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+    from nbgrader.api import Base
+    from nbgrader.dbutil import ALEMBIC_DIR
+    from sqlalchemy import URL, NullPool, create_engine
+
+    partial = path.with_name(f"{path.name}.partial")
+    partial.unlink(missing_ok=True)
+    with create_engine(URL.create("sqlite", database=str(partial)), poolclass=NullPool).begin() as connection:
+        Base.metadata.create_all(connection)
+        MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
+    os.replace(partial, path)
