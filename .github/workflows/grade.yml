@@ -1,9 +1,9 @@
 # Collects a lab from the students' repositories and grades it with the hidden suites.
 #
-# It needs roster.csv in this repository, and these under Settings > Secrets and variables > Actions:
-#   secret    STUDENTS_TOKEN     may read the contents of the students' repositories
-#   variable  AUTOGRADER_SOURCE  the engine's wheel, as a path in this repository or a URL; not needed if the engine is here
-#   variable  STUDENT_ORG        only if the students' repositories have another owner than this one
+# Commit roster.csv and, unless the engine's source is here, its wheel. Then set these under
+# Settings > Secrets and variables > Actions:
+#   secret    STUDENTS_TOKEN  may read the contents of the students' repositories
+#   variable  STUDENT_ORG     only if the students' repositories have another owner than this one
 #   variables NIGHTLY_LAB, NIGHTLY_PREFIX and NIGHTLY_CUTOFF, to grade every night while NIGHTLY_LAB is set
 name: Grade
 
@@ -75,30 +75,26 @@ jobs:
         uses: actions/cache@v5
         with: &engine
           path: ~/engine
-          key: engine-${{ steps.python.outputs.python-version }}-${{ vars.AUTOGRADER_SOURCE }}-${{ hashFiles('constraints.txt', 'pyproject.toml', 'autograder/**/*.py', '**/*.whl') }}
+          key: engine-${{ steps.python.outputs.python-version }}-${{ hashFiles('*.whl', 'autograder/**', 'pyproject.toml', 'constraints.txt', 'requirements.txt') }}
 
       - &install
         name: Install the engine
         if: steps.engine.outputs.cache-hit != 'true'
-        env:
-          SOURCE: ${{ vars.AUTOGRADER_SOURCE }}
         run: |
-          if [ -z "$SOURCE" ] && [ ! -d autograder ]; then
-            echo "::error::Set the variable AUTOGRADER_SOURCE to the path or URL of the engine's wheel."
+          shopt -s nullglob
+          engine=(./ml4h_autograder-*.whl)
+          if [ -f autograder/__init__.py ]; then engine=(.); fi
+          if ((${#engine[@]} != 1)); then
+            echo "::error::Commit the engine's wheel, ml4h_autograder-*.whl, beside course.toml, and only one."
             exit 1
           fi
-          if [ -n "$SOURCE" ] && [ ! -e "$SOURCE" ] && [[ $SOURCE != *://* ]]; then
-            echo "::error::AUTOGRADER_SOURCE is no URL, and no file of this repository. The engine is not on PyPI."
-            exit 1
-          fi
-          [[ $SOURCE == *://* ]] || SOURCE=$(realpath "${SOURCE:-.}")
           python -m venv ~/engine
-          touch constraints.txt
+          touch constraints.txt requirements.txt
           pip=(~/engine/bin/pip install --quiet --constraint constraints.txt)
-          "${pip[@]}" --no-deps "$SOURCE"
-          torch=$(grep -ho 'torch==[0-9.]*$' ~/engine/lib/*/site-packages/ml4h_autograder-*/METADATA | head -n 1)
+          "${pip[@]}" --no-deps "${engine[0]}"
+          torch=$(sed -n 's/^Requires-Dist: \(torch==.*\)/\1/p' ~/engine/lib/*/site-packages/ml4h_autograder-*/METADATA)
           "${pip[@]}" --no-deps --index-url "$TORCH_INDEX" "$torch"
-          "${pip[@]}" "$SOURCE"
+          "${pip[@]}" "${engine[0]}" --requirement requirements.txt
 
       - name: Collect the notebooks
         env:
@@ -107,7 +103,15 @@ jobs:
           PREFIX: ${{ inputs.prefix || (!inputs.lab && vars.NIGHTLY_PREFIX) || '' }}
           CUTOFF: ${{ inputs.cutoff || (!inputs.lab && vars.NIGHTLY_CUTOFF) || '' }}
         run: |
-          ~/engine/bin/autograder collect "$LAB" --org "$ORG" --prefix "$PREFIX" --cutoff "$CUTOFF" | tee collected.txt
+          ~/engine/bin/autograder collect "$LAB" --org "$ORG" --prefix "$PREFIX" --cutoff "$CUTOFF" | tee collected.txt || {
+            # Status 1 after a list means that some repositories failed, which must not hold up the others.
+            [ $? = 1 ] && [ -s collected.txt ] || exit 1
+            echo "::warning::Some repositories could not be collected. The log of this step lists them."
+          }
+          if [ ! -d submitted ]; then
+            echo "::error::No notebook was collected."
+            exit 1
+          fi
           # In an archive, since an artifact refuses some of the names that students give to files.
           tar -czf submitted.tar.gz submitted collected.txt
 
@@ -176,10 +180,11 @@ jobs:
       - name: Merge the shards
         run: |
           tar -xzf submitted.tar.gz
-          ~/engine/bin/autograder merge shards --out "merged/$LAB"
-          ~/engine/bin/autograder record "$LAB" submitted --reports "merged/$LAB"
+          ~/engine/bin/autograder merge shards --out merged
+          ~/engine/bin/autograder record "$LAB" submitted --reports merged || [ $? = 1 ]
           ~/engine/bin/autograder summary "$LAB"
-          ~/engine/bin/autograder export "$LAB"
+          # No one has marked the written answers yet, so the sheet has the code's scores and few final grades.
+          ~/engine/bin/autograder export "$LAB" --format csv --leave-empty
           tar -czf results.tar.gz collected.txt submitted merged exports
 
       - uses: actions/upload-artifact@v7
@@ -188,3 +193,10 @@ jobs:
           path: results.tar.gz
           overwrite: true
           retention-days: 30
+
+      - name: Fail if the grader did
+        run: |
+          if grep -rlx ' *"status": "grader_error",' merged; then
+            echo "::error::The grader failed on these submissions. Their reports say why."
+            exit 1
+          fi

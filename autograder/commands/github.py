@@ -76,26 +76,28 @@ def return_(
 ) -> None:
     """Push each student's feedback page to a branch of its own in their repository."""
     from autograder.course import find_course
-    from autograder.platforms.feedback import SKIPPED, return_feedback
-    from autograder.platforms.repositories import Outcome
+    from autograder.platforms.feedback import return_feedback
+    from autograder.report import read_reports
+    from autograder.results.matching import match
+    from autograder.results.record import reports_folder
 
     course = find_course()
     course.master(lab)
     if not re.fullmatch(r"[A-Za-z0-9][\w-]*", branch, re.ASCII):
         raise CourseError(f"--branch takes letters, digits, - and _, not {branch!r}.")
-    folder = course.root / "feedback" / lab
-    pages = {page.stem.casefold(): page for page in folder.glob("*.html")}
-    if not pages:
-        raise CourseError(f"{folder} holds no feedback. Run `autograder feedback {lab}` first.")
+    pages = course.root / "feedback" / lab
+    if not any(pages.glob("*.html")):
+        raise CourseError(f"{pages} holds no feedback. Run `autograder feedback {lab}` first.")
+    everyone, reports = _roster(course, roster), read_reports(reports_folder(course, lab))
+    # A page is named after the submission, whose id may be any of its student's names, or another's.
+    owners = match({report.student: report.receipt for report in reports}, everyone, {})
 
     def task(clone: "Clone") -> "Outcome":
-        page = pages.get(clone.student.id.casefold())
-        if not page:
-            return Outcome(SKIPPED, f"There is no feedback/{lab}/{clone.student.id}.html.")
-        return return_feedback(lab, clone, page, branch, dry_run)
+        own = [report for report in reports if owners.get(report.student) == clone.student]
+        return return_feedback(clone, own, pages, branch, dry_run)
 
-    students = _chosen(_roster(course, roster), only)
-    _visit(_repositories(course, api_url, org, prefix or lab), students, task, f"Returning {lab}")
+    repositories = _repositories(course, api_url, org, prefix or lab)
+    _visit(repositories, _chosen(everyone, only), task, f"Returning {lab}")
 
 
 def _roster(course: "Course", path: Path | None) -> list["Student"]:

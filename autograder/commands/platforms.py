@@ -45,11 +45,13 @@ def classroom50(
     """Write a Classroom 50 grader that runs a lab's visible checks."""
     from autograder.course import find_course
     from autograder.platforms.handouts import write_classroom50
+    from autograder.platforms.libraries import PYTHON
 
     course = find_course()
     out = out or course.root / "build/classroom50" / lab
     write_classroom50(course, lab, out)
     say(f"The grader is in {out}. In your classroom50 repository it is CLASSROOM/autograders/ASSIGNMENT/.")
+    say(f"Set the assignment's Python to {PYTHON}, for which its libraries are pinned.")
 
 
 app.add_typer(github.app)

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -31,8 +32,8 @@ def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: dat
     if head is None:
         return Outcome(EMPTY, f"{repository.full_name} has no commit.{_kept(folder)}")
     history = versions(git, head, github.pushes(repository))
-    while history and cutoff and history[0].time > cutoff:
-        del history[0]
+    late = list(takewhile(lambda version: cutoff is not None and version.time > cutoff, history))
+    history = history[len(late) :]
     if not history:
         _remove(folder)
         return Outcome(EMPTY, "Nothing was pushed before the cut-off.")
@@ -69,7 +70,9 @@ def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: dat
         if arrival.source == "push"
         else f"dated {when} by its commit; no push is on record."
     )
-    return Outcome(COLLECTED, " ".join(filter(None, [f"{arrival.commit[:7]}, {how}", doubt, refusal])))
+    ignored = "What was pushed after the cut-off is ignored." if late else ""
+    details = [f"{arrival.commit[:7]}, {how}", ignored, doubt, refusal]
+    return Outcome(COLLECTED, " ".join(filter(None, details)))
 
 
 def _counting(lab: Lab, notebooks: list[Entry]) -> tuple[list[Entry], str]:

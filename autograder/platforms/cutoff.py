@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from autograder.errors import CourseError
+from autograder.results.matching import names_of
 from autograder.roster import Student, id_key
 from autograder.settings import LabSettings, Settings
 
@@ -25,15 +26,20 @@ def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]
 
     deadline = settings.labs.get(lab, LabSettings())
     extra: dict[str, timedelta] = {}
+    known = {id_key(name) for student in students for name in names_of(student) if name}
     for name, extension in deadline.extensions.items():
+        if id_key(name) not in known:
+            raise CourseError(
+                f"The extension for {name!r} in course.toml matches no one on the roster, so the cut-off "
+                "might drop their work. Correct that id, or remove the line."
+            )
         if isinstance(extension, float):
             extra[id_key(name)] = timedelta(days=extension)
         elif isinstance(extension, datetime) and deadline.due:
             extra[id_key(name)] = local(extension) - local(deadline.due)
 
     def of(student: Student) -> datetime:
-        names = (student.id, student.github, student.email, student.canvas, *student.aliases)
-        granted = [extra[id_key(name)] for name in names if name and id_key(name) in extra]
+        granted = [extra[id_key(name)] for name in names_of(student) if id_key(name) in extra]
         return local(cutoff) + max([timedelta(), *granted])
 
     return {student: of(student) for student in students}

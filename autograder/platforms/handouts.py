@@ -7,12 +7,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from autograder.authoring.leaks import require_no_leak
+from autograder.authoring.master import solutions
 from autograder.course import Course
 from autograder.errors import CourseError
+from autograder.grading.known import answers_from
 from autograder.lab import Lab, lab_from_release
 from autograder.platforms import libraries
 from autograder.platforms.git import Git, GitError
-from autograder.platforms.student.checks import LAB_FILE
+from autograder.platforms.student.checks import LAB_FILE, check_answers
 
 _ENGINE = Path(__file__).parents[1]
 _FILES = Path(__file__).parent / "files"
@@ -24,6 +26,7 @@ _STAFF_ONLY = {_ENGINE / "intake/find.py"}
 
 def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -> None:
     """A git repository with one commit."""
+    _require_room(out)
     files = {f".checks/{name}": content for name, content in _checks(course, lab).items()}
     release = course.release_path(lab).parent
     files |= {name: (release / name).read_bytes() for name in (f"{lab}.ipynb", "requirements.txt")}
@@ -43,18 +46,18 @@ def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -
 
 
 def write_classroom50(course: Course, lab: str, out: Path) -> None:
+    _require_room(out)
     files = {f"checks/{name}": content for name, content in _checks(course, lab).items()}
     _write(course, lab, files | {"autograder.py": (_FILES / "classroom50/entry.py").read_bytes()}, out)
 
 
 def _checks(course: Course, name: str) -> dict[str, bytes]:
     lab = _released(course, name)
+    _require_passable(course, lab)
     modules = {path for pattern in _MODULES for path in _ENGINE.glob(pattern)} - _STAFF_ONLY
     files = {path.relative_to(_ENGINE.parent).as_posix(): path.read_bytes() for path in modules}
-    listed = course.release_path(name).with_name("requirements.txt").read_text(encoding="utf-8-sig")
-    files["requirements.txt"] = "".join(
-        f"{each}\n" for each in libraries.for_visible_checks(lab, listed)
-    ).encode()
+    files["requirements.txt"] = libraries.for_visible_checks(course, lab)
+    files[".python-version"] = f"{libraries.PYTHON}\n".encode()
     files[LAB_FILE] = json.dumps(asdict(lab), indent=1, ensure_ascii=False).encode() + b"\n"
     return files
 
@@ -70,10 +73,24 @@ def _released(course: Course, name: str) -> Lab:
     return lab
 
 
-def _write(course: Course, lab: str, files: Mapping[str, bytes], out: Path) -> None:
-    """`out` appears only if nothing leaks."""
+def _require_passable(course: Course, lab: Lab) -> None:
+    """A check that needs the notebook's other cells would fail for the whole class."""
+    answers = answers_from(lab, solutions(course.master(lab.name)))
+    for item in check_answers(lab, answers):
+        if item.problem:
+            raise CourseError(
+                f"{lab.name}: the solution of {item.name} fails its visible check when that runs by itself. "
+                f"Let the check use only the answer and the cells tagged `given`.\n{item.problem}"
+            )
+
+
+def _require_room(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise CourseError(f"{out} is in the way. Remove it, or choose another folder with --out.")
+
+
+def _write(course: Course, lab: str, files: Mapping[str, bytes], out: Path) -> None:
+    """`out` appears only if nothing leaks."""
     out.resolve().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".") as scratch:
         staged = Path(scratch, "staged")

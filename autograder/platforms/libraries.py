@@ -1,37 +1,48 @@
 """Requirements for another machine, pinned to what is installed on this one, so that both grade alike."""
 
 import ast
-from collections.abc import Iterable
+import functools
+import sys
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.lab import Lab
 
+# The pinned versions may not exist for another Python.
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _DISTRIBUTION = "ml4h-autograder"
+_providers = functools.cache(metadata.packages_distributions)
 
 
-def for_grading() -> list[str]:
-    return _pinned(_engine())
+def for_grading(course: Course, lab: Lab) -> bytes:
+    """A requirements.txt with the engine's libraries, and those of the lab that its given code imports."""
+    return _pinned([*_engine(), *_listed(course, lab, _imported(lab.given))])
 
 
-def for_visible_checks(lab: Lab, requirements: str) -> list[str]:
+def for_visible_checks(course: Course, lab: Lab) -> bytes:
     """Those of a lab's requirements that its checks import, or that the grader lets an answer import."""
-    sources = [*lab.given, *(exercise.visible_check for exercise in lab.exercises)]
-    wanted = {canonicalize_name(name) for name in (*_imported(sources), *(each.name for each in _engine()))}
-    listed = [Requirement("ipython")]
-    for line in requirements.splitlines():
+    imported = _imported([*lab.given, *(exercise.visible_check for exercise in lab.exercises)])
+    wanted = [*imported, *(each.name for each in _engine())]
+    return _pinned([Requirement("ipython"), *_listed(course, lab, wanted)])
+
+
+def _listed(course: Course, lab: Lab, names: Iterable[str]) -> Iterator[Requirement]:
+    """The lines of the lab's requirements.txt that are about one of these packages."""
+    wanted = set(map(canonicalize_name, names))
+    path = course.master_path(lab.name).with_name("requirements.txt")
+    for line in path.read_text(encoding="utf-8-sig").splitlines():
         if line := line.partition("#")[0].strip():
             try:
                 requirement = Requirement(line)
             except InvalidRequirement as error:
-                raise CourseError(
-                    f"{lab.name}, requirements.txt: {line!r} does not name a package."
-                ) from error
-            listed += [requirement] if canonicalize_name(requirement.name) in wanted else []
-    return _pinned(listed)
+                raise CourseError(f"{path}: {line!r} does not name a package. Remove the line.") from error
+            if canonicalize_name(requirement.name) in wanted:
+                yield requirement
 
 
 def _engine() -> list[Requirement]:
@@ -39,19 +50,22 @@ def _engine() -> list[Requirement]:
 
 
 def _imported(sources: Iterable[str]) -> set[str]:
+    """The packages, whose names are not always those of their modules."""
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
-    return {module.partition(".")[0] for module in modules}
+    tops = {module.partition(".")[0] for module in modules}
+    return {package for top in tops for package in _providers().get(top, [top])}
 
 
-def _pinned(requirements: Iterable[Requirement]) -> list[str]:
+def _pinned(requirements: Iterable[Requirement]) -> bytes:
     """Without markers, since the other machine runs Linux whatever this one does."""
     lines = set()
     for requirement in requirements:
+        name = canonicalize_name(requirement.name)
         try:
             # Without a local part such as +cpu, which PyPI doesn't know.
-            lines.add(f"{requirement.name}=={metadata.version(requirement.name).partition('+')[0]}")
+            lines.add(f"{name}=={metadata.version(name).partition('+')[0]}\n")
         except metadata.PackageNotFoundError:
-            lines.add(f"{requirement.name}{requirement.specifier}")
-    return sorted(lines)
+            lines.add(f"{name}{requirement.specifier}\n")
+    return "".join(sorted(lines)).encode()

@@ -223,7 +223,7 @@ class Actions:
         (home / "work").mkdir(parents=True)
         summary, output, log = home / "summary", home / "output", ""
         summary.touch()
-        variables = {name: value for name, value in os.environ.items() if name != "GH_TOKEN"}
+        variables = {name: value for name, value in os.environ.items() if not name.endswith("_TOKEN")}
         variables |= {"HOME": str(home), "GITHUB_STEP_SUMMARY": str(summary), "GITHUB_OUTPUT": str(output)}
         variables |= {"GITHUB_REPOSITORY": f"school/{repository.stem}", "GITHUB_REF_NAME": "main"}
         assert evaluate(job.get("if", "true"), context)
@@ -261,7 +261,7 @@ class Actions:
             (home / "output").write_text("cache-hit=true\n")
         elif action == "actions/upload-artifact":
             path, artifact = home / "work" / inputs["path"], self.artifacts / inputs["name"]
-            artifact.mkdir(parents=True)
+            artifact.mkdir(parents=True, exist_ok=inputs["overwrite"] == "True")
             for file in path.iterdir() if path.is_dir() else [path]:
                 shutil.copy(file, artifact)
         elif action == "actions/download-artifact":

@@ -8,6 +8,7 @@ import pytest
 
 from autograder.intake.find import find_submissions
 from autograder.intake.work import read_work
+from autograder.platforms.git import Git
 
 MON, TUE, WED, THU, FRI = (f"2026-02-0{day}T12:00:00Z" for day in range(2, 7))
 
@@ -59,7 +60,7 @@ def test_a_backdated_commit_does_not_pass_the_cutoff(toy, ada, collect):
     collect()
     assert taken(toy)[0] == "late"
     assert taken(toy)[1].submitted_at == datetime.fromisoformat(THU)
-    collect("--cutoff", TUE)
+    assert "after the cut-off is ignored" in collect("--cutoff", TUE)[1]
     assert taken(toy)[0] == "in time"
     assert "Nothing was pushed before the cut-off" in collect("--cutoff", "2026-01-01T00:00:00+01:00")[1]
     assert not (toy.root / "submitted/ada").exists()
@@ -110,6 +111,22 @@ def test_an_extension_moves_the_cutoff(toy, ada, collect, extension, expected):
     ada.push(THU, {"toy.ipynb": draft(toy, "late")})
     collect("--cutoff", "2026-02-03")
     assert taken(toy)[0] == expected
+
+
+def test_a_mistyped_extension_stops_a_cutoff(toy, ada, collect):
+    toy.save("course.toml", b'seed = 1\ntimezone = "UTC"\n[labs.toy]\ndue = 2026-02-03\nextensions.sl = 2\n')
+    status, output = collect("--cutoff", "2026-02-03")
+    assert status == 2
+    assert "'sl' in course.toml matches no one" in output
+
+
+def test_a_committed_corpus_is_not_read(toy, ada, collect, monkeypatch):
+    ada.push(MON, {f"a/{number}.txt": b"A review" for number in range(300)} | {"work": draft(toy, "mine")})
+    calls, run = [], Git.run
+    monkeypatch.setattr(Git, "run", lambda *args, **options: calls.append(args) or run(*args, **options))
+    collect()
+    assert taken(toy)[0] == "mine"
+    assert len(calls) < 100
 
 
 def test_troubled_repositories_are_listed_and_the_rest_go_on(toy, hub, collect):

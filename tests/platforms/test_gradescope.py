@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import zipfile
 from pathlib import Path
@@ -13,41 +14,52 @@ import pytest
 
 from autograder.platforms.gradescope import archive
 
-# In place of the Python that setup.sh installs.
-PYTHON = """#!{python} -P
-import runpy, sys
+NO_LANDLOCK = """
 from autograder.sandbox import landlock
-assert landlock.__file__.startswith("{root}/source/engine")
-if not {landlock}:
-    landlock.abi = lambda: 0
-sys.argv = sys.argv[3:]
-runpy.run_module(sys.argv[0], run_name="__main__")
+assert landlock.__file__.endswith("/source/engine/autograder/sandbox/landlock.py")
+landlock.abi = lambda: 0
 """
 
 
-@pytest.fixture
-def gradescope(toy, cli):
-    # Not under tmp_path, which is closed to other users already.
+@pytest.fixture(scope="module")
+def shared():
+    """In place of what setup.sh installs: a copy of Python and NumPy that every user can read."""
+    # Not under tmp_path, which is closed to other users.
     with tempfile.TemporaryDirectory() as name:
         Path(name).chmod(0o755)
-        root, python = Path(name, "autograder"), Path(name, "venv/bin/python")
+        stdlib, packages = Path(sysconfig.get_path("stdlib")), Path(sysconfig.get_path("purelib"))
+        copied = Path(name, "venv", sys.platlibdir, stdlib.name)
+        unused = shutil.ignore_patterns("*-packages", "test", "tests", "config-*", "idlelib", "*.opt-?.pyc")
+        shutil.copytree(stdlib, copied, ignore=unused)
+        for folder in packages.glob("numpy*"):
+            shutil.copytree(folder, copied / "site-packages" / folder.name, ignore=unused)
+        (copied / "site-packages/rest.pth").write_text(str(packages))
+        Path(name, "venv/bin").mkdir()
+        shutil.copy(sys.executable, Path(name, "venv/bin/python"))
+        yield Path(name), copied / "site-packages/sitecustomize.py"
 
-        def run(notebook, landlock=True):
-            assert cli("gradescope", "toy")[0] == 0
-            with zipfile.ZipFile(toy.root / "build/gradescope/toy.zip") as zipped:
-                zipped.extractall(root / "source")
-                script = Path(shutil.copy(root / "source/run_autograder", root))
-                script.chmod(zipped.getinfo("run_autograder").external_attr >> 16)
-            toy.save(root / "submission/my work.ipynb", notebook)
-            toy.save(python, PYTHON.format(python=sys.executable, root=root, landlock=landlock).encode())
-            python.chmod(0o755)
-            variables = os.environ | {"AUTOGRADER_ROOT": str(root), "AUTOGRADER_SHARED": name}
-            done = subprocess.run([script], cwd=root, env=variables, capture_output=True, text=True)
-            results = root / "results/results.json"
-            return done, json.loads(results.read_text()) if results.exists() else None
 
-        run.root = root
-        yield run
+@pytest.fixture
+def gradescope(toy, cli, shared):
+    folder, customize = shared
+    root = folder / "autograder"
+
+    def run(notebook, landlock=True):
+        assert cli("gradescope", "toy")[0] == 0
+        with zipfile.ZipFile(toy.root / "build/gradescope/toy.zip") as zipped:
+            zipped.extractall(root / "source")
+            script = Path(shutil.copy(root / "source/run_autograder", root))
+            script.chmod(zipped.getinfo("run_autograder").external_attr >> 16)
+        toy.save(root / "submission/my work.ipynb", notebook)
+        customize.write_text("" if landlock else NO_LANDLOCK)
+        variables = os.environ | {"AUTOGRADER_ROOT": str(root), "AUTOGRADER_SHARED": str(folder)}
+        done = subprocess.run([script], cwd=root, env=variables, capture_output=True, text=True)
+        results = root / "results/results.json"
+        return done, json.loads(results.read_text()) if results.exists() else None
+
+    run.root = root
+    yield run
+    shutil.rmtree(root)
 
 
 def test_hidden_results_wait_for_the_due_date_and_stay_text(toy, gradescope):

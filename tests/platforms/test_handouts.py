@@ -5,10 +5,11 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
-from autograder.platforms.libraries import for_visible_checks
+from autograder.platforms.libraries import for_grading, for_visible_checks
 from autograder.platforms.student.checks import load_lab
 
 
@@ -26,6 +27,7 @@ def test_the_template_has_one_commit_and_only_the_engine_that_the_checks_need(re
     expected = {"toy.ipynb", "README.md", "requirements.txt", "check.py", ".gitignore"}
     assert rest == expected | {".github/workflows/classroom.yml"}
     assert load_lab(folder / ".checks") == released.course.lab("toy")
+    assert sys.version.startswith((folder / ".checks/.python-version").read_text().strip() + ".")
 
     # Without site-packages, neither the installed engine nor any library can be what makes it work.
     done = subprocess.run([sys.executable, "-S", "check.py"], cwd=folder, capture_output=True, text=True)
@@ -56,12 +58,51 @@ def test_the_release_must_exist_and_be_current(released, cli):
     assert "differs from its master" in cli("template", "toy")[1]
 
 
-def test_the_checks_install_only_what_answers_can_use(toy):
-    lines = for_visible_checks(
-        toy.course.lab("toy"), "jupyterlab>=4\r\n# Models\nTorch>=2.6  # big\n\ndatasets\nnumpy"
-    )
-    assert [line.lower().split("==")[0] for line in lines] == ["torch", "ipython", "numpy"]
+def test_a_visible_check_that_needs_the_rest_of_the_notebook_is_not_handed_out(released, cli):
+    for place in ("source", "release"):
+        path = released.root / place / "toy/toy.ipynb"
+        path.write_text(path.read_text().replace("spread([1, 3]) == 1", "spread([1, 3]) == scale - 1"))
+    status, output = cli("template", "toy")
+    assert status == 2
+    assert "the solution of spread fails its visible check" in output
+    assert "'scale' is not defined" in output
+
+
+def test_other_machines_install_only_what_is_used_there(toy):
+    listed = b"jupyterlab>=4\r\n# Models\nTorch>=2.6  # big\n\ndatasets\nnumpy\nPyYAML"
+    toy.save("source/toy/requirements.txt", listed)
+    lab = replace(toy.course.lab("toy"), given=("import yaml",))
+    lines = for_visible_checks(toy.course, lab).decode().split()
+    assert [line.split("==")[0] for line in lines] == ["ipython", "numpy", "pyyaml", "torch"]
     assert all(re.fullmatch(r"\w+==[\d.]+", line) for line in lines)
+    grading = {line.split("==")[0] for line in for_grading(toy.course, lab).decode().split()}
+    assert {"pytest", "pyyaml", "torch"} <= grading
+    assert not {"jupyterlab", "datasets"} & grading
+
+
+WINDOWS = """
+import os, signal, sys
+sys.modules.update(dict.fromkeys(["resource", "pwd", "grp", "nbgrader", "nbformat", "pydantic", "psutil"]))
+for name in ("fork", "setsid", "killpg", "getuid", "geteuid", "sched_getaffinity"):
+    vars(os).pop(name, None)
+for name in ("SIGALRM", "alarm", "setitimer"):
+    delattr(signal, name)
+"""
+
+
+def test_the_check_needs_nothing_that_a_windows_laptop_lacks(released, cli, tmp_path):
+    cli("template", "toy", "--out", "my lab")
+    chart = "class Chart:\n    def __init__(self):\n        raise ValueError('5 \u03bcg')"
+    notebook = released.solved(Chart=chart, spread="%time x = 1\n" + released.right["spread"])
+    released.save("my lab/toy.ipynb", json.dumps(notebook, indent=1).replace("\n", "\r\n").encode())
+    released.save("my lab/numpy.py", b"raise ImportError")
+    released.save(tmp_path / "windows/sitecustomize.py", WINDOWS.encode())
+    variables = os.environ | {"PYTHONPATH": str(tmp_path / "windows"), "PYTHONIOENCODING": "cp1252"}
+    script = released.root / "my lab/check.py"
+    done = subprocess.run([sys.executable, script], env=variables, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert "Provisional score for toy: 10/15" in done.stdout
+    assert r"ValueError: 5 \u03bcg" in done.stdout
 
 
 @pytest.mark.parametrize(("damaged", "score"), [(False, 10), (True, 0)])

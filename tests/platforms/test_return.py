@@ -2,13 +2,21 @@
 
 import pytest
 
+from autograder.report import Receipt, Report, write_report
+
 NOON = "2026-02-02T12:00:00Z"
+
+
+def graded(toy, student, page, **receipt):
+    report = Report(lab="toy", student=student, status="graded", max_score=15, receipt=Receipt(**receipt))
+    write_report(report, toy.root / "reports/toy")
+    toy.save(f"feedback/toy/{student}.html", page.encode())
 
 
 @pytest.fixture
 def ada(toy, hub):
     toy.save("roster.csv", b"id,github\ns1,ada\n")
-    toy.save("feedback/toy/s1.html", b"<p>15 of 15</p>")
+    graded(toy, "ada", "<p>15 of 15</p>", platform="github", repository="school/toy-ada")
     repo = hub.create("toy-ada")
     repo.push(
         NOON, {"toy.ipynb": toy.solved(), "feedback.html": b"mine", ".github/workflows/a.yml": b"on: push"}
@@ -36,7 +44,7 @@ def test_feedback_gets_a_branch_without_workflows_and_a_repeat_changes_nothing(t
     assert "1 unchanged" in give()
     assert ada.git("rev-parse", "graded") == first
 
-    toy.save("feedback/toy/s1.html", b"<p>Marked again</p>")
+    toy.save("feedback/toy/ada.html", b"<p>Marked again</p>")
     assert "1 returned" in give()
     assert ada.git("rev-parse", "graded^") == first
 
@@ -72,6 +80,20 @@ def test_some_repositories_get_none(ada, give, details, message):
 
 def test_nobody_gets_the_page_of_a_student_whose_id_is_their_user_name(toy, ada, give):
     toy.save("roster.csv", b"id,github\ns2,ada\nada,\n")
-    toy.save("feedback/toy/ada.html", b"Someone else's")
-    assert "There is no feedback/toy/s2.html" in give()
+    graded(toy, "ada", "Someone else's, handed in by email")
+    assert "No submission of theirs" in give()
     assert not ada.git("for-each-ref", "refs/heads/graded")
+
+
+def test_work_that_came_another_way_is_returned_unless_there_are_two(toy, ada, give):
+    graded(toy, "s1", "Handed in by email")
+    assert "ada and s1 are both theirs" in give()
+    (toy.root / "reports/toy/ada.json").unlink()
+    assert "1 returned" in give()
+    assert ada.git("show", "graded:feedback.html") == "Handed in by email"
+
+
+def test_a_wrong_prefix_does_not_replace_the_feedback_on_another_lab(hub, ada, give):
+    other = hub.create("other-ada", ada.bare)
+    assert "came from school/toy-ada" in give("--prefix", "other")
+    assert not other.git("for-each-ref", "refs/heads/graded")

@@ -22,6 +22,13 @@ def test_actionlint_accepts_it(path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.skipif(not shutil.which("shellcheck"), reason="shellcheck is not on PATH")
+def test_shellcheck_accepts_the_gradescope_scripts():
+    scripts = (ROOT / "autograder/platforms/files/gradescope").iterdir()
+    done = subprocess.run(["shellcheck", *scripts], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize("path", [STAFF, WORKFLOWS[-1]], ids=lambda path: path.name)
 def test_students_code_runs_beside_no_token_and_no_input_becomes_shell_code(path):
     workflow = yaml.safe_load(path.read_text())

@@ -15,8 +15,8 @@ _SCRIPTS = _ENGINE / "platforms/files/gradescope"
 
 def build_zip(course: Course, lab: str, visibility: str) -> bytes:
     """The same bytes for the same course and engine."""
-    suites = course.suites(lab)
-    for name in course.lab(lab).names:
+    described, suites = course.lab(lab), course.suites(lab)
+    for name in described.names:
         if not (suites / f"test_{name}.py").is_file():
             raise CourseError(f"{lab}, cell {name!r}: it has no suite. Write {suites}/test_{name}.py.")
     # The other masters let the grader tell a student that they uploaded the wrong lab.
@@ -25,8 +25,9 @@ def build_zip(course: Course, lab: str, visibility: str) -> bytes:
     files = _under("course", course.root, own)
     modules = [path for path in _ENGINE.rglob("*.py") if not path.is_relative_to(_ENGINE / "starter")]
     files |= _under("engine", _ENGINE.parent, modules)
-    files["requirements.txt"] = "".join(f"{line}\n" for line in libraries.for_grading()).encode()
-    files["lab.txt"], files["visibility.txt"] = lab.encode(), visibility.encode()
+    files["requirements.txt"] = libraries.for_grading(course, described)
+    settings = {"lab": lab, "visibility": visibility, "python": libraries.PYTHON}
+    files |= {f"{name}.txt": value.encode() for name, value in settings.items()}
     # read_text, since bash can't run a script that a Windows checkout gave its line ends.
     scripts = {name: (_SCRIPTS / name).read_text().encode() for name in ("setup.sh", "run_autograder")}
 

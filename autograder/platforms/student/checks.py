@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.errors import Refused
+from autograder.intake.answers import Answers
 from autograder.intake.entries import folder_entries
-from autograder.intake.work import Work, read_work
+from autograder.intake.work import read_work
 from autograder.lab import Cell, Exercise, Lab, Question
 from autograder.platforms.student.notebooks import notebooks_among
 from autograder.platforms.student.process import Job, run_checks
@@ -72,22 +73,25 @@ def check_folder(lab: Lab, folder: Path, seconds: float = SECONDS) -> Checked:
     except Refused as error:
         unread = tuple(Item(each.name, each.points, "The notebook can't be read.") for each in lab.exercises)
         return Checked(lab.name, None, (str(error),), unread, ())
-    problems = {name: _unfinished(work, name) for name in lab.names}
-    ready = [each for each in lab.exercises if not problems[each.name]]
-    jobs = [Job(work.answers.program(each.name), each.visible_check) for each in ready]
-    problems.update(zip((each.name for each in ready), run_checks(lab.given, jobs, seconds), strict=True))
-    exercises = tuple(Item(each.name, each.points, problems[each.name]) for each in lab.exercises)
     written = tuple(Item(name, 0, None if text else "Empty.") for name, text in work.written.items())
-    return Checked(lab.name, work.file, work.notes, exercises, written)
+    return Checked(lab.name, work.file, work.notes, check_answers(lab, work.answers, seconds), written)
 
 
-def _unfinished(work: Work, exercise: str) -> str | None:
-    if not work.answers.attempted(exercise):
-        cell = work.answers.cell(exercise)
+def check_answers(lab: Lab, answers: Answers, seconds: float = SECONDS) -> tuple[Item, ...]:
+    problems = {name: _unfinished(answers, name) for name in lab.names}
+    ready = [each for each in lab.exercises if not problems[each.name]]
+    jobs = [Job(answers.program(each.name), each.visible_check) for each in ready]
+    problems.update(zip((each.name for each in ready), run_checks(lab.given, jobs, seconds), strict=True))
+    return tuple(Item(each.name, each.points, problems[each.name]) for each in lab.exercises)
+
+
+def _unfinished(answers: Answers, exercise: str) -> str | None:
+    if not answers.attempted(exercise):
+        cell = answers.cell(exercise)
         return f"Cell {cell.number} still holds the starter code." if cell else "The notebook lacks it."
     blanks = [
         f"Cell {step.cell}, line {number} still has a blank: {line.replace(BLANK, '???').strip()[:200]}"
-        for step in work.answers.program(exercise).steps
+        for step in answers.program(exercise).steps
         for number, line in enumerate(step.source.split("\n"), start=step.line)
         if BLANK in line
     ]

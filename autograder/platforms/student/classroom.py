@@ -28,6 +28,8 @@ def main(repository: Path, checks: Path) -> int:
         advice = "" if isinstance(error, GraderError) else ". Run: pip install -r requirements.txt"
         print(f"{error}{advice}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        return 130
     print(as_text(checked))
     if options.actions:
         _append("GITHUB_STEP_SUMMARY", as_markdown(checked, os.environ))

@@ -1,5 +1,6 @@
 """The visible checks as a Classroom 50 grader, which runs in the student's checkout."""
 
+import importlib
 import json
 import math
 import os
@@ -55,6 +56,8 @@ def _install(requirements: list[str]) -> None:
     pip = [sys.executable, "-I", "-m", "pip", "install", "--quiet"]
     # On Linux, PyPI's torch brings gigabytes of CUDA.
     if torch := [line for line in missing if line.startswith("torch==")]:
-        subprocess.run([*pip, "--index-url", os.environ.get("TORCH_INDEX", TORCH_INDEX), *torch], check=True)
+        index = os.environ.get("TORCH_INDEX", TORCH_INDEX)
+        subprocess.run([*pip, "--no-deps", "--index-url", index, *torch], check=True)
     if missing:
         subprocess.run([*pip, *missing], check=True)
+        importlib.invalidate_caches()

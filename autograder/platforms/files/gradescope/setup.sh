@@ -8,19 +8,19 @@ umask 022
 
 export DEBIAN_FRONTEND=noninteractive
 apt-get update
-python=/usr/bin/python3
-if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+# The instructor's version, since the pinned libraries may not exist for another.
+python=/usr/bin/python$(cat "$root/source/python.txt")
+if [ ! -x "$python" ]; then
   # Ubuntu 22.04 has Python 3.10, and of 3.11 only a release candidate.
   apt-get install -y software-properties-common gnupg
   add-apt-repository -y ppa:deadsnakes/ppa
-  python=/usr/bin/python3.11
 fi
 apt-get install -y libseccomp2 "${python##*/}-venv"
 
 "$python" -m venv "$shared/venv"
 pip=("$shared/venv/bin/pip" install --no-cache-dir)
 # On Linux, PyPI's torch brings gigabytes of CUDA.
-"${pip[@]}" --index-url "${TORCH_INDEX:-https://download.pytorch.org/whl/cpu}" \
+"${pip[@]}" --no-deps --index-url "${TORCH_INDEX:-https://download.pytorch.org/whl/cpu}" \
   "$(grep '^torch==' "$root/source/requirements.txt")"
 "${pip[@]}" -r "$root/source/requirements.txt"
 

@@ -33,7 +33,7 @@ jobs:
       - id: python
         uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .checks/.python-version
 
       - id: libraries
         uses: actions/cache/restore@v5
@@ -46,7 +46,7 @@ jobs:
         run: |
           python -I -m venv ~/libraries
           if torch=$(grep '^torch==' .checks/requirements.txt); then
-            ~/libraries/bin/pip install --quiet --index-url "$TORCH_INDEX" "$torch"
+            ~/libraries/bin/pip install --quiet --no-deps --index-url "$TORCH_INDEX" "$torch"
           fi
           ~/libraries/bin/pip install --quiet -r .checks/requirements.txt
 
