@@ -1,5 +1,6 @@
 """Tries a lab's suites on answers whose worth is known."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -69,6 +70,8 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
         except GraderError as error:
             return error
 
+    with contextlib.suppress(GraderError):  # the answer that causes it is named below
+        grader.suspects(name, seed).run_all()
     for label, reports in zip(cases, in_parallel(grader, grade, cases), strict=True):
         if isinstance(reports, GraderError):
             problems = [str(reports)]

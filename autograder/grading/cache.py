@@ -1,4 +1,4 @@
-"""Remembers trials, each under a hash of everything that could change it."""
+"""Remembers trials and diagnoses, each under a hash of everything that could change it."""
 
 import hashlib
 import sqlite3
@@ -9,7 +9,6 @@ from importlib import metadata
 from pathlib import Path
 
 from autograder.errors import CourseError
-from autograder.grading.trial import Trial
 from autograder.program import Program
 from autograder.sandbox.parent import Setup
 
@@ -52,26 +51,24 @@ class Cache:
             self._database = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
             self._database.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS trials (key TEXT PRIMARY KEY, trial TEXT NOT NULL)"
+                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, result TEXT NOT NULL)"
             )
         except (OSError, sqlite3.DatabaseError) as error:
             raise CourseError(
                 f"Can't use the cache {path} ({error}). Delete it, or pass --no-cache."
             ) from error
 
-    def key(self, program: Program, seed: int, only: tuple[str, ...] | None) -> str:
-        return hashlib.sha256(
-            repr((self._contexts[program.exercise], program, seed, only)).encode()
-        ).hexdigest()
+    def key(self, program: Program, *details: object) -> str:
+        return hashlib.sha256(repr((self._contexts[program.exercise], program, details)).encode()).hexdigest()
 
-    def get(self, key: str) -> Trial | None:
+    def get(self, key: str) -> str | None:
         with self._lock:
-            row = self._database.execute("SELECT trial FROM trials WHERE key = ?", (key,)).fetchone()
-        return Trial.from_json(row[0]) if row else None
+            row = self._database.execute("SELECT result FROM results WHERE key = ?", (key,)).fetchone()
+        return str(row[0]) if row else None
 
-    def put(self, key: str, trial: Trial) -> None:
+    def put(self, key: str, result: str) -> None:
         with self._lock:
-            self._database.execute("INSERT OR REPLACE INTO trials VALUES (?, ?)", (key, trial.to_json()))
+            self._database.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (key, result))
 
     def close(self) -> None:
         with self._lock:

@@ -11,13 +11,14 @@ from autograder.authoring.master import solutions
 from autograder.course import Course
 from autograder.errors import CourseError, GraderError
 from autograder.grading.cache import Cache
-from autograder.grading.diagnosis import diagnose, fails_alike
+from autograder.grading.diagnosis import Suspects
 from autograder.grading.known import Known, answers_from, read_known
 from autograder.grading.runner import Runner
 from autograder.grading.setup import sandbox_setup
 from autograder.grading.trial import Trial
 from autograder.intake.answers import Answers
 from autograder.lab import Cell, Exercise, Lab
+from autograder.program import Program
 from autograder.report import CheckReport, ExerciseReport, Listing, Location
 
 
@@ -49,9 +50,10 @@ class Grader:
             name: read_known(self._suites, name, self.solutions[name]) for name in self.lab.names
         }
         setup = sandbox_setup(course, self.lab, layers, protected)
-        store = Cache(course.state / "cache.db", self._suites, setup) if cache else None
-        self.runner = Runner(self._suites, setup, self.jobs, store)
-        self._references: dict[tuple[object, ...], Future[Trial]] = {}
+        self._cache = Cache(course.state / "cache.db", self._suites, setup) if cache else None
+        self.runner = Runner(self._suites, setup, self.jobs, self._cache)
+        self._solved: dict[tuple[str, int], Future[Trial]] = {}
+        self._suspects: dict[tuple[str, int], Suspects] = {}
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -85,20 +87,25 @@ class Grader:
             if exercise.name not in uses:
                 reports.append(_not_attempted(exercise, answers))
                 continue
-            trial, diagnosis, notes = own[exercise.name], None, []
+            program, trial, diagnosis, notes = programs[exercise.name], own[exercise.name], None, []
             faulty = [name for name in uses[exercise.name] if name not in own or not own[name].passed]
             stand_ins = {name: code for name in faulty if (code := self.known[name].stand_in)}
             if not trial.passed and stand_ins:
-                second = self.runner.submit(answers.program(exercise.name, stand_ins), seed).result()
+                mended = answers.program(exercise.name, stand_ins)
+                second = self.runner.submit(mended, seed).result()
                 if second.share >= trial.share:
-                    trial, faulty = second, [name for name in faulty if name not in stand_ins]
+                    program, trial, faulty = (
+                        mended,
+                        second,
+                        [name for name in faulty if name not in stand_ins],
+                    )
                     notes.append(
                         f"Graded over a correct {' and '.join(stand_ins)}, so as not to charge you twice."
                     )
             if not trial.passed:
                 self._require_sound_suite(exercise.name, seed)
                 # Over another faulty answer, the results say nothing certain about this one.
-                diagnosis = self._diagnose(exercise.name, trial, seed) if explain and not faulty else None
+                diagnosis = self._diagnose(program, trial, seed) if explain and not faulty else None
             reports.append(_report(exercise, trial, diagnosis, notes, answers.cell(exercise.name), cells))
         return reports
 
@@ -106,38 +113,39 @@ class Grader:
         """The solutions, with `code` as the answer to one exercise."""
         return answers_from(self.lab, {**self.solutions, exercise: code})
 
-    def _reference(
-        self, exercise: str, code: str, seed: int, only: tuple[str, ...] | None = None
-    ) -> Future[Trial]:
-        """A trial of the course's own code, made at most once a run."""
+    def suspects(self, exercise: str, seed: int) -> Suspects:
         with self._lock:
-            key = (exercise, code, seed, only)
-            if key not in self._references:
-                program = self.with_answer(exercise, code).program(exercise)
-                self._references[key] = self.runner.submit(program, seed, only)
-            return self._references[key]
+            if (exercise, seed) not in self._suspects:
+                known = self.known[exercise].wrong
+                wrong = [
+                    (self.with_answer(exercise, each.code).program(exercise), each.diagnosis)
+                    for each in known
+                ]
+                self._suspects[exercise, seed] = Suspects(self.runner, seed, wrong)
+            return self._suspects[exercise, seed]
 
     def _require_sound_suite(self, exercise: str, seed: int) -> None:
         """No one loses a point to a check that the solution fails too, as after a library's upgrade."""
-        for verdict in self._reference(exercise, self.solutions[exercise], seed).result().verdicts:
+        with self._lock:
+            if (exercise, seed) not in self._solved:
+                program = answers_from(self.lab, self.solutions).program(exercise)
+                self._solved[exercise, seed] = self.runner.submit(program, seed)
+        for verdict in self._solved[exercise, seed].result().verdicts:
             if not verdict.passed:
                 raise GraderError(
                     f"The solution of {exercise} fails its own check {verdict.title!r}. "
                     f"Run `pytest tests/hidden/{self.lab.name}` to see why."
                 )
 
-    def _diagnose(self, exercise: str, trial: Trial, seed: int) -> str | None:
-        telling = [
-            verdict.id for verdict in trial.verdicts if not verdict.passed and not verdict.reached_blank
-        ]
-        suspects = self.known[exercise].wrong if telling else []
-        # One check rules out nearly every known answer, at a fraction of the cost of the whole suite.
-        probes = [self._reference(exercise, wrong.code, seed, tuple(telling[:1])) for wrong in suspects]
-        suspects = [
-            each for each, probe in zip(suspects, probes, strict=True) if fails_alike(trial, probe.result())
-        ]
-        trials = [(wrong.diagnosis, self._reference(exercise, wrong.code, seed)) for wrong in suspects]
-        return diagnose(trial, [(diagnosis, future.result()) for diagnosis, future in trials])
+    def _diagnose(self, program: Program, trial: Trial, seed: int) -> str | None:
+        exercise = program.exercise
+        if not self._cache:
+            return self.suspects(exercise, seed).diagnose(trial)
+        key = self._cache.key(program, seed, self.known[exercise].wrong, self.solutions)
+        if (diagnosis := self._cache.get(key)) is None:
+            diagnosis = self.suspects(exercise, seed).diagnose(trial) or ""
+            self._cache.put(key, diagnosis)
+        return diagnosis or None
 
 
 def _require_a_suite_each(lab: Lab, suites: Path) -> None:

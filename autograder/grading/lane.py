@@ -44,19 +44,25 @@ class _Loop:
         for item in session.items:
             suites[plugin.exercise_of(item.path)].append(item)
         while True:
-            program, seed, only = self._jobs.recv()
-            items = [item for item in suites[program.exercise] if only is None or item.name in only]
+            programs, seed, check = self._jobs.recv()
+            items = [item for item in suites[programs[0].exercise] if check in (None, item.name)]
             try:
-                self._jobs.send(self._trial(session.config, items, program, seed))
+                self._jobs.send(self._trials(session.config, items, programs, seed))
             except GraderError as error:
                 self._jobs.send(error)
 
-    def _trial(self, config: pytest.Config, items: list[pytest.Item], program: Program, seed: int) -> Trial:
+    def _trials(
+        self, config: pytest.Config, items: list[pytest.Item], programs: list[Program], seed: int
+    ) -> list[Trial]:
         if self._errors or not items:
             raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
-        with closing(Session(self._spawner, self._policy, program, seed)) as session:
+        trials = []
+        with closing(Session(self._spawner, self._policy, programs[0], seed)) as session:
             config.stash[plugin.SESSION], config.stash[plugin.SEED] = session, seed
-            return Trial(tuple(map(_verdict, items)))
+            for program in programs:
+                session.switch(program)
+                trials.append(Trial(tuple(map(_verdict, items))))
+        return trials
 
 
 def _verdict(item: pytest.Item) -> Verdict:

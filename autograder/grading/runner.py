@@ -6,13 +6,14 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from autograder.errors import GraderError
 from autograder.grading.cache import Cache
-from autograder.grading.trial import Trial
+from autograder.grading.trial import Trial, Verdict
 from autograder.program import Program
 from autograder.sandbox.client import WarmParent
 from autograder.sandbox.parent import Setup
@@ -40,10 +41,10 @@ class _Lane:
             )
         self._jobs.send(setup.policy)
 
-    def run(self, program: Program, seed: int, only: tuple[str, ...] | None) -> Trial:
+    def run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[Trial]:
         try:
-            self._jobs.send((program, seed, only))
-            reply: Trial | GraderError = self._jobs.recv()
+            self._jobs.send((programs, seed, check))
+            reply: list[Trial] | GraderError = self._jobs.recv()
         except (EOFError, OSError) as error:
             raise GraderError("The process that runs the suites has stopped.") from error
         if isinstance(reply, GraderError):
@@ -71,14 +72,19 @@ class Runner:
         self._lanes: dict[int, _Lane] = {}  # one for each thread
         self._closed = False
 
-    def submit(self, program: Program, seed: int, only: tuple[str, ...] | None = None) -> Future[Trial]:
-        """Run the program's suite, or `only` these checks of it."""
-        key = self._cache.key(program, seed, only) if self._cache else ""
-        if self._cache and (trial := self._cache.get(key)):
+    def submit(self, program: Program, seed: int) -> Future[Trial]:
+        """Run the program's suite, in a worker of its own."""
+        key = self._cache.key(program, seed) if self._cache else ""
+        if self._cache and (stored := self._cache.get(key)):
             done: Future[Trial] = Future()
-            done.set_result(trial)
+            done.set_result(Trial.from_json(stored))
             return done
-        return self._threads.submit(self._run, program, seed, only, key)
+        return self._threads.submit(self._trial, program, seed, key)
+
+    def probe(self, programs: Sequence[Program], seed: int, check: str) -> list[Verdict]:
+        """Run one check on each program. They share a worker, so they must be the course's own code."""
+        trials = self._threads.submit(self._run, programs, seed, check).result() if programs else []
+        return [trial.verdicts[0] for trial in trials]
 
     def close(self) -> None:
         with self._lock:
@@ -93,10 +99,18 @@ class Runner:
         if self._cache:
             self._cache.close()
 
-    def _run(self, program: Program, seed: int, only: tuple[str, ...] | None, key: str) -> Trial:
+    def _trial(self, program: Program, seed: int, key: str) -> Trial:
+        (trial,) = self._run([program], seed, None)
+        with self._lock:
+            self.ran[program.exercise] += 1
+        if self._cache:
+            self._cache.put(key, trial.to_json())
+        return trial
+
+    def _run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[Trial]:
         lane = self._lane()
         try:
-            trial = lane.run(program, seed, only)
+            return lane.run(programs, seed, check)
         except GraderError as error:
             # Whatever went wrong, the next trial starts from a clean lane.
             with self._lock:
@@ -104,11 +118,6 @@ class Runner:
                     self._lanes.pop(threading.get_ident()).close()
             assert self._parent
             raise GraderError(f"{error} {self._parent.last_error()}".strip()) from error
-        with self._lock:
-            self.ran[program.exercise] += 1
-        if self._cache:
-            self._cache.put(key, trial)
-        return trial
 
     def _lane(self) -> _Lane:
         with self._lock:

@@ -32,14 +32,18 @@ class AnswerRaised(CheckFailed):
 
 class Session:
     def __init__(self, lane: socket.socket, policy: Policy, program: Program, seed: int) -> None:
-        self.program = program
         self._lane, self._policy, self._seed = lane, policy, seed
         self._worker: Worker | None = None
-        self._seconds = policy.cpu_seconds
-        self._stalled: dict[Step, str] = {}
-        self._unloadable: CheckFailed | None = None
         self._check_seed: int | None = None
         self._calls = 0
+        self.switch(program)
+
+    def switch(self, program: Program) -> None:
+        """Go on with another program. It may inherit the worker, so never do this after a student's."""
+        self.program, self._loaded = program, False
+        self._seconds = self._policy.cpu_seconds
+        self._stalled: dict[Step, str] = {}
+        self._unloadable: CheckFailed | None = None
 
     def begin(self, seed: int) -> None:
         """Start a check. The worker hears of it with the check's first request."""
@@ -53,7 +57,7 @@ class Session:
         """The worker's result. Whatever else happens fails the check."""
         if self._unloadable:
             raise self._unloadable
-        worker = self._worker = self._worker or self._load()
+        worker = self._worker if self._worker and self._loaded else self._load()
         try:
             if new_clock or self._check_seed is not None:
                 worker.watchdog.allow(self._seconds)
@@ -77,8 +81,11 @@ class Session:
         """A worker with the program loaded. A statement that fails costs nothing unless the answer needs it."""
         program = self.program
         packages = [match[1] for line in program.imports if (match := re.match(r"\w+ (\w+)", line))]
+        if self._worker and not self._worker.has(packages):
+            self.close()
         while True:
-            worker, step = Worker(self._lane, self._policy, packages), None
+            worker = self._worker = self._worker or Worker(self._lane, self._policy, packages)
+            step = None
             try:
                 worker.watchdog.allow(_IMPORT_SECONDS)
                 worker.request("prepare", imports=list(program.imports), seed=self._seed)
@@ -86,7 +93,7 @@ class Session:
                     worker.watchdog.allow(self._policy.cpu_seconds * (_AFTER_TIMEOUT if self._stalled else 1))
                     worker.request("step", fields=(step.source, step.cell, step.line, step.names))
             except Stopped as stop:
-                worker.close()
+                self.close()
                 where = f"The statement at line {step.line} of cell {step.cell}" if step else "An import"
                 if step and program.exercise not in step.names:
                     self._stalled[step] = f"{where} {stop.reason}."
@@ -95,8 +102,9 @@ class Session:
                 self._unloadable = CheckFailed(f"{where} {stop.reason}.", {"stopped": stop.kind}, location)
                 raise self._unloadable from None
             except BaseException:
-                worker.close()
+                self.close()
                 raise
+            self._loaded = True
             return worker
 
     def _unwrap(self, call: Call, kind: str, content: Any) -> Any:

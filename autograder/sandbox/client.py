@@ -32,6 +32,8 @@ def environment() -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "TMPDIR": tempfile.gettempdir(),
         "USER": "student",
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+        "PYTHONMALLOC": "malloc",
         "CUDA_VISIBLE_DEVICES": "",
         "TOKENIZERS_PARALLELISM": "false",
     }
@@ -95,16 +97,21 @@ class Worker:
 
     def __init__(self, lane: socket.socket, policy: Policy, packages: Iterable[str]) -> None:
         self._lane, self._limit = lane, policy.output_mb << 20
+        self._packages = parent.ON_DEMAND.keys() & packages
         self._status: int | None = None
         self._channel, theirs = socket.socketpair()
         with theirs:
-            request = json.dumps(sorted(set(packages) & set(parent.ON_DEMAND))).encode()
+            request = json.dumps(sorted(self._packages)).encode()
             pid, scratch = self._ask_spawner(request, [theirs.fileno()])
         if not self._channel.recv(1):
             self.close()
             raise GraderError("A worker could not be started.")
         self._channel.settimeout(TICK)
         self.watchdog = Watchdog(pid, Path(scratch), policy)
+
+    def has(self, packages: Iterable[str]) -> bool:
+        """Whether the slow ones among these were imported before it was forked."""
+        return parent.ON_DEMAND.keys() & packages <= self._packages
 
     def request(self, operation: str, **fields: object) -> tuple[str, Any]:
         """The kind of reply and its content, which may be any plain data at all."""

@@ -5,7 +5,7 @@ import random
 import sys
 from typing import Any
 
-import numpy as np
+import numpy.random  # NumPy would import it on first use, in every worker
 
 _entropy = random.Random()
 
@@ -33,6 +33,6 @@ def replace_entropy() -> None:
 def seed_all(seed: int) -> None:
     _entropy.seed(seed + 1)
     random.seed(seed)
-    np.random.seed(seed % (1 << 32))
+    numpy.random.seed(seed % (1 << 32))
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(seed)

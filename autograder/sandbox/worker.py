@@ -21,13 +21,14 @@ class Operations:
 
     def __init__(self, given: dict[str, Any], props: dict[str, Any]) -> None:
         self._given, self._props = given, props
-        self._namespace = new_namespace(given)
+        self._namespace: dict[str, Any] = {}
         self._steps: list[Step] = []
         self._unbound: dict[str, BaseException] = {}
         self._objects: list[Any] = []
 
     def prepare(self, imports: list[str], seed: int) -> None:
-        """Import ahead of time, so that a slow library is not charged to the answer."""
+        """Begin a program. Imports come first, so that a slow library is not charged to the answer."""
+        self._namespace, self._steps, self._unbound = new_namespace(self._given), [], {}
         for statement in imports:
             with contextlib.suppress(BaseException):
                 exec(statement, {})

@@ -36,7 +36,7 @@ def warm(folders):
 
 
 def distilgpt2():
-    return _shared["distilgpt2"]
+    return _shared["distilgpt2"].eval()
 
 
 def distilgpt2_tokenizer():
