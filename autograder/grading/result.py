@@ -65,7 +65,9 @@ class Result:
         for name, before, after in self.arguments:
             if found := mismatch(after, before, 0, 0):
                 headline = f"The call changed its {name}."
-                raise failed(self.call, headline, found.got, found.expected, {"changed": name})
+                raise failed(
+                    self.call, headline, found.got, found.expected, {"changed": name, "stage": found.stage}
+                )
 
     def _fail(self, stage: str, got: str, expected: str, seen: Any) -> NoReturn:
         evidence = {"label": self.label, "stage": stage, "seen": seen}

@@ -76,6 +76,11 @@ class Operations:
         return self._find(target)
 
     def layers(self, module: Any) -> list[dict[str, Any]]:
+        # A layer that is also part of a Sequential goes by its own, shorter name.
+        named = sorted(
+            _module(module).named_modules(remove_duplicate=False), key=lambda pair: pair[0].count(".")
+        )
+        once = {id(layer): (name, layer) for name, layer in reversed(named)}
         return [
             {
                 "name": name,
@@ -85,7 +90,7 @@ class Operations:
                     key: tuple(value.shape) for key, value in layer.named_parameters(recurse=False)
                 },
             }
-            for name, layer in _module(module).named_modules()
+            for name, layer in reversed(once.values())
         ]
 
     def load(self, module: Any, weights: dict[str, Any]) -> None:
@@ -99,7 +104,9 @@ class Operations:
         import torch
 
         owner = target[0]
-        leaves: dict[Any, Any] = dict(owner.named_parameters()) if isinstance(owner, torch.nn.Module) else {}
+        leaves: dict[Any, Any] = {}
+        if isinstance(owner, torch.nn.Module):
+            leaves.update(owner.named_parameters(remove_duplicate=False))
         for index, value in enumerate(arguments[0]):
             if isinstance(value, torch.Tensor) and value.requires_grad:
                 leaves[index] = value

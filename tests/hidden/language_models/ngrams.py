@@ -67,4 +67,4 @@ class Trained:
 
     def expect(self, method, *questions):
         for question in questions:
-            self.ask(method, question).expect(self.expected(method, question), atol=1e-7)
+            self.ask(method, question).expect(self.expected(method, question), atol=0)

@@ -4,6 +4,7 @@ Four tests of draws at 5e-9 each (see sampling.py): a right answer fails less th
 """
 
 import contextlib
+import math
 from dataclasses import replace
 
 import pytest
@@ -260,7 +261,7 @@ def test_generate_seed(trained, words):
 @check(weight=2, hint="max_tokens counts new words only: neither the padding nor the seed.")
 def test_generate_limit(trained, words):
     """generate draws at most max_tokens new words."""
-    model = trained(2, "abcdefgh").model
+    model = trained(3, "abcdefgh").model
     expect_text(model, words("abc"), max_tokens=3)
     expect_text(model, words("abcde"), max_tokens=2, seed_text=words("abc"))
     expect_text(model, words("ab"), max_tokens=0, seed_text=words("ab"))
@@ -338,6 +339,15 @@ def replies(model, methods):
     return found
 
 
+def vocabulary(model):
+    """Its `vocab` and `V`, as far as it has them."""
+    found = []
+    with contextlib.suppress(AnswerRaised):
+        found += [model.model.get("vocab")]
+        found += [model.model.get("V")]
+    return found
+
+
 def expect_same(before, after):
     if repr(before.value) != repr(after.value):
         again = after.about("the result, which was different at first", after.value)
@@ -361,7 +371,7 @@ def test_queries_change_nothing(trained, words):
     others += [("backoff_context", "ub")]
     for method in QUESTIONS:
         model = trained(3)
-        before = replies(model, [method])
+        known, before = vocabulary(model), replies(model, [method])
         for other, question in others:
             with contextlib.suppress(AnswerRaised):
                 model.model.do(other, *model.arguments(question))
@@ -369,6 +379,8 @@ def test_queries_change_nothing(trained, words):
             model.model.do("generate", 2, words("wub"))
         for key, result in before.items():
             expect_same(result, model.ask(*key))
+        for pair in zip(known, vocabulary(model), strict=False):
+            expect_same(*pair)
 
 
 @check(
@@ -377,10 +389,21 @@ def test_queries_change_nothing(trained, words):
     supporting=True,
 )
 def test_models_share_nothing(trained):
-    """Training a second model does not change the first."""
+    """Two models do not affect each other."""
     first = trained(3)
     replies(first, QUESTIONS)  # a model that its own queries change is another check's concern
-    before = replies(first, ["score", "prob"])
+    known, before = vocabulary(first), replies(first, ["score", "prob"])
     trained(2, "abu abv w", alpha=2.0)
     for key, result in before.items():
         expect_same(result, first.ask(*key))
+    for pair in zip(known, vocabulary(first), strict=False):
+        expect_same(*pair)
+    # Two texts of one pattern, of which only the first has words that the other models have met.
+    familiar, strange = trained(3, "abd abd abc"), trained(3, "hik hik hij")
+    for method in ("score", "prob"):
+        with contextlib.suppress(AnswerRaised):
+            expected, result = strange.ask(method, "j|hi"), familiar.ask(method, "c|ab")
+            if isinstance(expected.value, float) and math.isfinite(expected.value):
+                result.about("the result, after other models have met these words", result.value).expect(
+                    expected.value
+                )

@@ -215,6 +215,18 @@ def test_feed_forward_dropout(answer, rng):
     expect_dropout(answer, rng, "ffn", 0.3, dropout=0.3)
 
 
+@check(weight=1, hint="Call dropout twice: once on what each sublayer adds.", supporting=True)
+def test_separate_dropout(answer, rng):
+    """In training mode, the two sublayers are not dropped together."""
+    model, _ = build(answer, rng, dropout=0.3)
+    steady, added, output = in_both_modes(model, random_input(rng, DROPOUT_INPUT))
+    untouched = np.mean((np.abs(added) < 1e-5) & (np.abs(steady) > 0.02))
+    # Two draws both drop 9% of the 3,840 entries, and over 20% less than once in 10^40 (Hoeffding's bound).
+    output.about("the share of x to which nothing is added", untouched).expect_that(
+        not 0.2 < untouched < 0.4, "about 0.09, which is the rate squared", seen="about the rate itself"
+    )
+
+
 @check(weight=1, hint="Keep the default in the starter code's signature.", supporting=True)
 def test_default_dropout(answer, rng):
     """The dropout rate is 0.1 by default."""

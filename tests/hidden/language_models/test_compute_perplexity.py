@@ -28,7 +28,7 @@ def expect_perplexities(answer, rng, texts, kind="tokenizer"):
     return model, tokenizer
 
 
-@check(weight=7, hint="The logits at one position predict the next token, so T tokens give T - 1 terms.")
+@check(weight=10, hint="The logits at one position predict the next token, so T tokens give T - 1 terms.")
 def test_value(answer, rng):
     """Is the exponential of the mean negative log-probability of tokens 2 to T."""
     # WORDS[0] has the id 0, which is no less a token for that.
@@ -55,7 +55,7 @@ def test_no_special_tokens(answer, rng):
 def test_text_as_it_is(answer, rng):
     """Tokenizes the text as it is."""
     first, second, third = rng.choice(WORDS, 3)
-    spaced = [f"{second}{first} ", f" {first}{third}\n", f"no{third} {first}\nthe{second}"]
+    spaced = [f"no{third} {first}\nthe{second}", f"{second}{first} ", f" {first}{third}\n"]
     capitals = [f"{start}{first},{second}." for start in FIRST[:3]]
     expect_perplexities(answer, rng, [*spaced, f"his{first}\n {third}", *capitals])
 

@@ -63,8 +63,8 @@ def test_no_match(expect_count):
 @check(weight=1, hint="Positions count from 0, and by default none is left out.")
 def test_first_token(expect_count):
     """Counts a match that starts on the first token."""
-    expect_count("ab x ab yz", "ab")
     expect_count("abc xy", "abc", exclude_start=None)
+    expect_count("ab x ab yz", "ab")
 
 
 @check(weight=2, hint="What is the last position at which the query still fits? Does your loop reach it?")

@@ -49,7 +49,7 @@ def test_one_token(answer, rng):
 @check(weight=3, hint="The temperature changes the probabilities, and so which tokens reach p.")
 def test_temperature_first(answer, rng):
     """Applies the temperature before the cut."""
-    for temperature, p in [(0.5, 0.51), (2.0, 0.62)]:
+    for temperature, p in [(3.0, 0.62), (0.5, 0.51)]:
         logits = logits_for(rng, [0.3, 0.25, 0.2, 0.15, 0.1], temperature)
         expect_nucleus(answer, logits, p=p, temperature=temperature)
 
@@ -83,7 +83,7 @@ def test_total_below_one(answer, rng):
     """Works at p = 1 when rounding leaves the total just below 1."""
     # Between them, these many equal shares add up to less than 1 in each of the usual ways to sum them.
     # Eight equal draws among 41 or more tokens come less than once in 1e11.
-    for size in (41, 47, 55, 61):
+    for size in (41, 47, 53, 55, 61):
         level = rng.uniform(-2, 2)
         logits = tensor([level] * size + [-math.inf])
         results = answer.repeat(8, described(logits), p=1.0, temperature=1.0)

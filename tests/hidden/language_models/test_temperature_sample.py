@@ -43,7 +43,9 @@ def test_lowest_temperature(answer, rng):
 
 
 @check(
-    weight=2, hint="A logit of -inf has probability 0 at every temperature, and keeps its place in `logits`."
+    weight=2,
+    hint="A logit of -inf has probability 0 at every temperature, and keeps its place in `logits`.",
+    supporting=True,
 )
 def test_banned(answer, rng):
     """Never draws a token whose logit is -inf."""
