@@ -46,7 +46,7 @@ def oracle(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def tensor(data: ArrayLike, dtype: DTypeLike | None = None, requires_grad: bool = False) -> Tensor:
-    """An argument that the answer receives as a torch tensor. Floats are float32 unless `dtype` says otherwise."""
+    """An argument that the answer receives as a torch tensor. Floats are float32 by default."""
     array: Any = np.array(data, dtype)
     return Tensor(
         array.astype(np.float32) if dtype is None and array.dtype.kind == "f" else array, requires_grad

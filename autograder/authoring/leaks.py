@@ -18,7 +18,7 @@ _CODE_TOKENS, _PROSE_WORDS = 9, 8
 
 
 def require_no_leak(course: Course, lab: str, place: Path) -> None:
-    """Stop if a file at or under `place`, or in an archive there, holds part of a solution or marking guide."""
+    """Stop if a file or archive at or under `place` holds part of a solution or marking guide."""
     wanted = list(_distinctive(course, lab))
     files = [place] if place.is_file() else sorted(file for file in place.rglob("*") if file.is_file())
     for file in files:
@@ -29,7 +29,8 @@ def require_no_leak(course: Course, lab: str, place: Path) -> None:
                 if form in forms[kind]:
                     what = "the solution" if kind == "code" else "the model answer or marking guide"
                     raise CourseError(
-                        f"{lab}: {where} gives away {what} of cell {cell!r}: {original!r}. Reword or remove it."
+                        f"{lab}: {where} gives away {what} of cell {cell!r}: {original!r}. "
+                        "Reword or remove it."
                     )
 
 

@@ -12,7 +12,7 @@ Resources = dict[str, Any]
 
 
 class BlankSolutions(NbGraderPreprocessor):
-    """Replaces ClearSolutions and ClearMarkScheme, which wipe a whole answer and pass over mistyped markers."""
+    """Replaces ClearSolutions and ClearMarkScheme, which wipe a whole answer and miss mistyped markers."""
 
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
         return nbformat.from_dict(student_version(resources["nbgrader"]["assignment"], nb)), resources

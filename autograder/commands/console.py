@@ -1,4 +1,4 @@
-"""Terminal output. Names and messages come from students, so none of it is read as markup or control codes."""
+"""Terminal output. Much of it comes from students, so none of it is read as markup or control codes."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ def _console(stderr: bool = False) -> Console:
 
 
 def plain(text: str) -> str:
-    """`text` with control characters spelled out, and nothing that GitHub Actions would take for a command."""
+    """`text` with control characters spelled out, and nothing that GitHub Actions takes for a command."""
     text = "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
     return re.sub(r"^(\s*)::", r"\1: :", text, flags=re.MULTILINE).replace("##[", "## [")
 

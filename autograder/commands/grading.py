@@ -124,9 +124,8 @@ def _explain(report: "Report") -> None:
     for note in report.notes:
         say(f"  {note}")
     for exercise in report.exercises:
-        say(
-            f"  {exercise.name}: {exercise.score:g} of {exercise.max_score:g}, {exercise.outcome.replace('_', ' ')}"
-        )
+        outcome = exercise.outcome.replace("_", " ")
+        say(f"  {exercise.name}: {exercise.score:g} of {exercise.max_score:g}, {outcome}")
         lines = [*exercise.notes, exercise.diagnosis]
         for check in [check for check in exercise.checks if check.outcome == "failed"][:1]:
             lines += [f"Failed: {check.name}", check.message, check.hint and f"Hint:     {check.hint}"]
@@ -150,9 +149,8 @@ def doctor() -> None:
     say(f"Python {platform.python_version()} on {platform.system()} {platform.release()}")
     rows = [[layer, "yes" if layer in layers else "NO", purpose] for layer, purpose in purposes.items()]
     table(["layer", "here", "what it does"], rows)
-    say(
-        f"Landlock version: {landlock.abi() or 'none'}. Workers {'are forked' if client.can_fork() else 'start afresh'}."
-    )
+    start = "are forked" if client.can_fork() else "start afresh"
+    say(f"Landlock version: {landlock.abi() or 'none'}. Workers {start}.")
     try:
         confinement.required()
     except CourseError as error:

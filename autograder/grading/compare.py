@@ -1,4 +1,4 @@
-"""Compares a result with an expectation in stages (type, shape, values), and reports the first that differs."""
+"""Compares a result with an expectation in stages (type, shape, values), up to the first that differs."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +53,7 @@ def as_scalar(value: Any) -> Any:
 
 
 def mismatch(got: Any, expected: Any, rtol: float, atol: float) -> Mismatch | None:
-    """Lenient about what holds the values: a check of its own asks for the stated type, and charges it once."""
+    """Lenient about what holds the values: one check asks for the stated type, and charges it once."""
     if isinstance(expected, Tensor | np.ndarray):
         return _arrays(got, expected.array if isinstance(expected, Tensor) else expected, rtol, atol)
     if isinstance(expected, int | float | np.number) and not isinstance(expected, bool):

@@ -12,7 +12,7 @@ _SAMPLE = 96
 
 
 def digest(value: Any, depth: int = 0) -> Any:
-    """A small JSON value that ignores what holds the numbers: list or tuple, array or tensor, 32 or 64 bits."""
+    """A small JSON value that ignores what holds the numbers: list or tuple, array or tensor, any dtype."""
     value = value.array if isinstance(value, Tensor) else value
     if isinstance(value, np.ndarray | np.generic):
         flat = np.asarray(value, dtype=np.float64).ravel()

@@ -17,7 +17,7 @@ class _Answer(Section):
     name: str
     code: str | None = None
     base: str | None = None  # the right answer that `edits` change; by default the first
-    edits: list[tuple[str, str]] = []
+    edits: tuple[tuple[str, str], ...] = ()
 
 
 class _Wrong(_Answer):
@@ -32,9 +32,9 @@ class _Equivalent(Section):
 
 class _File(Section):
     stand_in: str | None = None
-    right: list[_Answer] = []
-    wrong: list[_Wrong] = []
-    equivalent: list[_Equivalent] = []
+    right: tuple[_Answer, ...] = ()
+    wrong: tuple[_Wrong, ...] = ()
+    equivalent: tuple[_Equivalent, ...] = ()
 
 
 @dataclass(frozen=True)

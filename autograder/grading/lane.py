@@ -1,4 +1,4 @@
-"""A lane: a trusted process that collects a lab's suites once, then runs them on one program after another."""
+"""A lane: a trusted process that collects a lab's suites once, then runs them on program after program."""
 
 import os
 import signal

@@ -37,21 +37,24 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "check(weight, hint, supporting): one check of a hidden suite")
 
 
-def _check_seed(request: pytest.FixtureRequest, purpose: str) -> int:
+def check_seed(seed: int, purpose: str, exercise: str, check: str) -> int:
     """Depends on the course's seed and the check's name only, so adding a check changes no other."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {purpose} {exercise} {check}".encode()).digest()[:7])
+
+
+def _seed_for(request: pytest.FixtureRequest, purpose: str) -> int:
     seed = request.config.stash.get(SEED, request.config.getoption("hidden_seed"))
     if seed is None:
         from autograder.course import find_course
 
         seed = find_course(request.path).settings.seed
-    text = f"{seed} {purpose} {exercise_of(request.path)} {request.node.name}"
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7])
+    return check_seed(seed, purpose, exercise_of(request.path), request.node.name)
 
 
 @pytest.fixture
 def rng(request: pytest.FixtureRequest) -> np.random.Generator:
     """The source of this check's hidden inputs."""
-    return np.random.default_rng(_check_seed(request, "inputs"))
+    return np.random.default_rng(_seed_for(request, "inputs"))
 
 
 @pytest.fixture
@@ -60,7 +63,7 @@ def answer(request: pytest.FixtureRequest) -> "Target":
     from autograder.grading.target import Target
 
     session = request.config.stash.get(SESSION, None) or request.getfixturevalue("_own_session")
-    session.begin(_check_seed(request, "worker"))
+    session.begin(_seed_for(request, "worker"))
     return Target(session, (None, session.program.exercise), session.program.exercise)
 
 

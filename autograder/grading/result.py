@@ -22,7 +22,7 @@ class Result:
     arguments: tuple[tuple[str, Any, Any], ...] = ()  # name, as sent, as the call left it
 
     def expect(self, expected: Any, rtol: float = 1e-4, atol: float = 1e-5) -> None:
-        """Equal to `expected`: integers exactly, floats within the tolerance, whatever container holds them."""
+        """Equal to `expected`: integers exactly, floats within the tolerance, in any container."""
         if found := mismatch(self.value, expected, rtol, atol):
             self._fail(found.stage, found.got, found.expected, digest(self.value))
 
@@ -56,7 +56,7 @@ class Result:
         return replace(self, label=label, value=value)
 
     def expect_that(self, holds: object, expected: str, seen: str | None = None) -> None:
-        """Give `seen`, a few words for the fault, where the value is random and so can't identify a mistake."""
+        """Give `seen`, a few words for the fault, where the value is random and can't identify it."""
         if not holds:
             self._fail("value", show(self.value), expected, seen or digest(self.value))
 

@@ -78,7 +78,7 @@ class Session:
             worker.close()
 
     def _load(self) -> Worker:
-        """A worker with the program loaded. A statement that fails costs nothing unless the answer needs it."""
+        """A worker with the program loaded. A failing statement costs nothing unless the answer needs it."""
         program = self.program
         packages = [match[1] for line in program.imports if (match := re.match(r"\w+ (\w+)", line))]
         if self._worker and not self._worker.has(packages):

@@ -36,7 +36,7 @@ class Part:
 
 
 def parts_of(source: str) -> list[Part]:
-    """The whole cell if it is valid; otherwise its top-level statements, so that one error spoils only one."""
+    """The whole cell if it is valid; otherwise its top-level statements, so that an error spoils just one."""
     text = _STRING_COMMENT_OR_BLANK.sub(lambda match: match[1] or BLANK, source)
     if isinstance(body := _parse(text), list):
         return [Part(text, 1, body)]

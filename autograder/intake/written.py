@@ -1,4 +1,4 @@
-"""Finds the written answers: by their cell's identity, by its heading, or by their place after the question."""
+"""Finds the written answers: by their cell's identity or heading, or by their place after the question."""
 
 from collections.abc import Sequence
 from itertools import takewhile

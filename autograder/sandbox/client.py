@@ -22,7 +22,7 @@ _REQUEST_LIMIT = 1 << 30
 
 
 def environment() -> dict[str, str]:
-    """All the variables that a worker sees. The parent starts with only these, so no other is in its memory."""
+    """All the variables that a worker sees. The parent starts with these, so no other is in its memory."""
     variables = {
         "PATH": os.defpath,
         "LC_ALL": "C.UTF-8",

@@ -224,7 +224,7 @@ def tidy(text):
 
 
 def expect_text(model, expected, **options):
-    """Every one of 24 calls gives these words. Wrong texts may be random, so only where they stray is evidence."""
+    """Every one of 24 calls gives these words. Of random texts, only where they stray is evidence."""
     results = model.method("generate").repeat(24, **options)
     texts = list(map(tidy, results.value))
     if not all(isinstance(text, str) for text in texts) or len(set(texts)) == 1:

@@ -32,7 +32,7 @@ def test_high_temperature(answer, rng):
 
 @check(
     weight=3,
-    hint="Divided by 0.001, logits are in the thousands, where exp overflows or gives 0. Close ones still compete.",
+    hint="Divided by 0.001, logits are in the thousands, where exp fails. Close ones still compete.",
 )
 def test_lowest_temperature(answer, rng):
     """Still draws from the softmax at a temperature of 0.001."""

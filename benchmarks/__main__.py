@@ -1,0 +1,114 @@
+"""`make bench`."""
+
+import importlib.util
+import tempfile
+from dataclasses import astuple
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import typer
+
+from autograder.authoring.scaffold import start_course
+from autograder.commands.console import say, table
+from autograder.commands.options import Labs
+from autograder.course import Course, find_course
+from autograder.grading.grader import default_jobs
+from autograder.report import read_reports
+from benchmarks.measure import Cost, measure
+from benchmarks.peers import Peers, Scores
+from benchmarks.synthetic import draw_class, write_class
+
+
+def main(
+    labs: Labs = None,
+    students: Annotated[int, typer.Option(min=3, help="The size of the class.")] = 120,
+    sample: Annotated[int, typer.Option(min=3, help="How many of them the peers grade.")] = 6,
+    large: Annotated[bool, typer.Option("--large", help="Also grade a class ten times the size.")] = False,
+) -> None:
+    """Time each command from its start to its end, on a synthetic class with a fifth of its answers wrong."""
+    say(f"We grade on {default_jobs()} cores, with confinement. nbgrader and Otter grade on one, without.")
+    for lab in labs or find_course().lab_names:
+        with tempfile.TemporaryDirectory() as name:
+            start_course(Path(name))
+            _bench(find_course(Path(name)), lab, students, min(sample, students), large)
+
+
+def _bench(course: Course, lab: str, size: int, sample: int, large: bool) -> None:
+    root, rows = course.root, []
+
+    def ours(*args: object) -> Cost:
+        return measure(root, "autograder", *args)
+
+    def row(work: str, cost: Cost, comparison: str = "") -> None:
+        rows.append([work, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.memory:.2f}", comparison])
+
+    say(f"Timing {lab} ...")
+    ours("release", lab)
+    answers = draw_class(course, lab, size)
+    write_class(course, lab, answers, root / "class")
+    whole = ours("grade", lab, "class", "--out", "out", "--no-cache")
+    row(f"{size} submissions", whole)
+    one = ours("grade", lab, next((root / "class").glob(f"{min(answers)}/*/*")), "--out", "one", "--no-cache")
+
+    peers, sampled = Peers(course, lab, root / "peers"), dict(islice(answers.items(), sample))
+    first, rest, scores = peers.nbgrader(sampled)
+    # Both commands pay for one start, so their difference is the cost of students alone.
+    further = sample - 2
+    wall, cpu = (
+        a + (b - a) / further * (size - 1) for a, b in ((first.wall, rest.wall), (first.cpu, rest.cpu))
+    )
+    row(f"nbgrader, {size} (from {sample})", Cost(wall, cpu, rest.memory), _ratios(wall, cpu, whole))
+    agreement = [f"nbgrader {_agreement(root / 'out', scores)}"]
+    if importlib.util.find_spec("otter"):
+        costs, scores = peers.otter(sampled)
+        wall, cpu, memory = map(fmean, zip(*map(astuple, costs), strict=True))
+        row(
+            f"Otter, {size} (from {sample})",
+            Cost(wall * size, cpu * size, memory),
+            _ratios(wall * size, cpu * size, whole),
+        )
+        agreement += [f"Otter {_agreement(root / 'out', scores)}"]
+    else:
+        say("otter-grader is not installed, so it is left out.")
+    row("1 submission", one)
+    row("nbgrader, 1", first, _ratios(first.wall, first.cpu, one))
+
+    row("Fill the gradebook", ours("record", lab, "class", "--reports", "out"))
+    row("Write the feedback", ours("feedback", lab))
+    ours("grade", lab, "class", "--out", "out")  # fills the cache
+    again = ours("grade", lab, "class", "--out", "out")
+    row("Regrade, nothing changed", again, f"{again.wall / whole.wall:.1%} of the first run")
+    again = ours("grade", lab, "class")
+    row("The same, into the gradebook", again, f"{again.wall / whole.wall:.1%} of the first run")
+    exercise = course.lab(lab).names[0]
+    with (course.suites(lab) / f"test_{exercise}.py").open("a", encoding="utf-8") as suite:
+        suite.write("# changed\n")
+    again = ours("grade", lab, "class", "--out", "out")
+    row(f"Regrade, {exercise}'s suite changed", again, f"{again.wall / whole.wall:.1%} of the first run")
+    if large:
+        write_class(course, lab, draw_class(course, lab, 10 * size), root / "large")
+        cost = ours("grade", lab, "large", "--out", "large-out", "--no-cache")
+        row(f"{10 * size} submissions", cost, f"{cost.wall / whole.wall:.1f} times the time of {size}")
+    table([lab, "wall s", "CPU s", "peak GB", "against ours"], rows)
+    say(f"Answers on which a peer agrees with us, right or not: {'; '.join(agreement)}.")
+
+
+def _ratios(wall: float, cpu: float, ours: Cost) -> str:
+    return f"{wall / ours.wall:.1f} times the wall time, {cpu / ours.cpu:.1f} times the CPU"
+
+
+def _agreement(reports: Path, scores: Scores) -> str:
+    """A peer that failed early would look fast. They differ from us where we grade over a stand-in."""
+    exercises = {
+        (report.student, each.name): each for report in read_reports(reports) for each in report.exercises
+    }
+    same = [
+        (score == exercises[key].max_score) == (exercises[key].outcome == "passed")
+        for key, score in scores.items()
+    ]
+    return f"{sum(same)} of {len(same)}"
+
+
+typer.run(main)

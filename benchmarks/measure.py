@@ -1,0 +1,56 @@
+"""Times a command from its start to its end, with every process that it starts."""
+
+import contextlib
+import resource
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float  # seconds
+    cpu: float  # seconds
+    memory: float  # GB at the peak, with pages that processes share counted once
+
+
+def measure(folder: Path, module: str, *args: object) -> Cost:
+    """Run `python -m module` in `folder`."""
+    command = [sys.executable, "-m", module, *map(str, args)]
+    done, samples = threading.Event(), [0]
+
+    def sample() -> None:
+        while not done.wait(0.5):
+            samples.append(sum(map(_proportional_size, psutil.Process().children(recursive=True))))
+
+    sampler = threading.Thread(target=sample)
+    with tempfile.TemporaryFile() as log:
+        sampler.start()
+        cpu, start = _children_cpu(), time.perf_counter()
+        try:
+            status = subprocess.run(command, cwd=folder, stdout=log, stderr=log, check=False).returncode
+            wall = time.perf_counter() - start
+        finally:
+            done.set()
+            sampler.join()
+        if status:
+            log.seek(0)
+            raise SystemExit(f"{' '.join(command)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
+    return Cost(wall, _children_cpu() - cpu, max(samples) / 1e9)
+
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _proportional_size(process: psutil.Process) -> int:
+    with contextlib.suppress(psutil.Error):
+        return int(process.memory_full_info().pss)
+    return 0
