@@ -54,7 +54,7 @@ export: $(READY) ## Export final grades (LAB= [ARGS=])
 	$(BIN)/autograder export $(ONE_LAB) $(ARGS)
 
 test: $(READY) ## Run the tests
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not gpu" $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not gpu and not install" $(ARGS)
 
 test-gpu: $(READY) ## Run the BioMedLM tests, which need a GPU
 	$(BIN)/pytest -m gpu tests/labs $(ARGS)

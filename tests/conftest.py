@@ -22,11 +22,12 @@ from autograder.course import find_course
 from autograder.grading.batch import grade_submission
 from autograder.grading.grader import Grader
 from autograder.intake.find import find_submissions
-from autograder.sandbox.confinement import offered
+from autograder.sandbox.confinement import LANDLOCK, SECCOMP, offered
 
 ROOT = Path(__file__).parents[1]
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core
 skip_slow_imports()
+CONFINED = {LANDLOCK, SECCOMP} <= set(offered())
 collect_ignore = ["toy_suites"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -156,6 +157,8 @@ class Toy:
     def run(self, *args, program="autograder", **options):
         """Run a command in the course, as an instructor would."""
         command = [sys.executable, "-m", program, *map(str, args)]
+        if args[0] == "grade" and not CONFINED:
+            command.append("--unconfined")
         return subprocess.run(command, cwd=self.root, capture_output=True, text=True, check=False, **options)
 
 

@@ -129,7 +129,8 @@ def audit_mutants(grader: Grader, audit: Audit, seed: int) -> None:
         except GraderError as error:
             audit.problems.append(f"mutant {mutant.name}: {error}")
             continue
-        if survived and recorded.pop(mutant.name, None):
+        if survived and mutant.name in recorded:
+            del recorded[mutant.name]
             audit.equivalent += 1
             continue
         audit.killed.count(not survived)

@@ -61,8 +61,9 @@ def mismatch(got: Any, expected: Any, rtol: float, atol: float) -> Mismatch | No
         if isinstance(number, bool) or not isinstance(number, int | float | np.number):
             return Mismatch("type", described(got), f"a number, {show(expected)}")
         whole = isinstance(expected, int | np.integer)
+        tolerance = atol + rtol * abs(float(expected))
         close = number == expected or (
-            not whole and abs(number - expected) <= atol + rtol * abs(expected) < np.inf
+            not whole and abs(float(number) - float(expected)) <= tolerance < np.inf
         )
         return None if close else Mismatch("value", show(got), show(expected))
     for family in (list | tuple, set | frozenset, dict, str, bool, type(None)):

@@ -23,7 +23,11 @@ from autograder.sandbox.confinement import Policy
 
 _LIFELINE = 0  # standard input, which the grader holds open and never writes to
 # CPU time for a check's own code. A suite that loops is an error, where it would otherwise hang the grader.
-_SUITE_SECONDS = 20
+_SUITE_SECONDS = 10
+
+
+class _Overdue(BaseException):
+    pass
 
 
 class _Loop:
@@ -57,7 +61,7 @@ class _Loop:
         if self._errors or not items:
             raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
         trials = []
-        with closing(Session(self._spawner, self._policy, programs[0], seed)) as session:
+        with closing(Session(self._spawner, self._policy, programs[0])) as session:
             config.stash[plugin.SESSION], config.stash[plugin.SEED] = session, seed
             for program in programs:
                 session.switch(program)
@@ -88,9 +92,12 @@ def _verdict(item: pytest.Item) -> Verdict:
             frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(item.path)
         ]
         line = f", line {frames[-1].lineno}," if frames else ""
-        raise GraderError(
-            f"The check {item.path.name}::{item.name}{line} raised {type(error).__name__}."
-        ) from error
+        what = (
+            f"ran for over {_SUITE_SECONDS} s"
+            if isinstance(error, _Overdue)
+            else f"raised {type(error).__name__}"
+        )
+        raise GraderError(f"The check {item.path.name}::{item.name}{line} {what}.") from error
     return Verdict(item.name, title, **marker.kwargs)
 
 
@@ -110,7 +117,7 @@ def _run(item: pytest.Item) -> None:
 
 
 def _out_of_time(*details: object) -> None:
-    raise TimeoutError
+    raise _Overdue
 
 
 def _exit_with_grader() -> None:

@@ -16,6 +16,8 @@ from autograder.sandbox.watchdog import Stopped
 _IMPORT_SECONDS = 60
 # Once an answer has run out of time, the rest get this share of it: twice what a slow right answer needs.
 _AFTER_TIMEOUT = 0.2
+# After this many checks in a row it is taken to loop on any input, and gets a glance until it returns again.
+_STREAK, _GLANCE = 3, 0.04
 
 
 class _Raised(BaseModel):
@@ -31,8 +33,8 @@ class AnswerRaised(CheckFailed):
 
 
 class Session:
-    def __init__(self, lane: socket.socket, policy: Policy, program: Program, seed: int) -> None:
-        self._lane, self._policy, self._seed = lane, policy, seed
+    def __init__(self, lane: socket.socket, policy: Policy, program: Program) -> None:
+        self._lane, self._policy = lane, policy
         self._worker: Worker | None = None
         self._check_seed: int | None = None
         self._calls = 0
@@ -41,13 +43,14 @@ class Session:
     def switch(self, program: Program) -> None:
         """Go on with another program. It may inherit the worker, so never do this after a student's."""
         self.program, self._loaded = program, False
-        self._seconds = self._policy.cpu_seconds
+        self._timeouts: list[bool] = []  # for each check so far
         self._stalled: dict[Step, str] = {}
         self._unloadable: CheckFailed | None = None
 
     def begin(self, seed: int) -> None:
         """Start a check. The worker hears of it with the check's first request."""
         self._check_seed, self._calls = seed, 0
+        self._timeouts.append(False)
 
     def next_call(self) -> int:
         self._calls += 1
@@ -60,15 +63,14 @@ class Session:
         worker = self._worker if self._worker and self._loaded else self._load()
         try:
             if new_clock or self._check_seed is not None:
-                worker.watchdog.allow(self._seconds)
+                worker.watchdog.allow(self._seconds())
             if self._check_seed is not None:
                 seed, self._check_seed = self._check_seed, None
                 self._unwrap(call, *worker.request("reset", seed=seed))
             return self._unwrap(call, *worker.request(operation, **fields))
         except Stopped as stop:
             self.close()
-            if stop.kind == "timeout":
-                self._seconds = self._policy.cpu_seconds * _AFTER_TIMEOUT
+            self._timeouts[-1] = stop.kind == "timeout"
             message = f"Your code {stop.reason}.\nCalled:   {call.describe()}"
             raise CheckFailed(message, {"call": call.number, "stopped": stop.kind}) from None
 
@@ -76,6 +78,11 @@ class Session:
         if self._worker:
             worker, self._worker = self._worker, None
             worker.close()
+
+    def _seconds(self) -> float:
+        earlier = self._timeouts[:-1]
+        share = _GLANCE if earlier[-_STREAK:] == [True] * _STREAK else _AFTER_TIMEOUT if any(earlier) else 1
+        return self._policy.cpu_seconds * share
 
     def _load(self) -> Worker:
         """A worker with the program loaded. A failing statement costs nothing unless the answer needs it."""
@@ -88,7 +95,7 @@ class Session:
             step = None
             try:
                 worker.watchdog.allow(_IMPORT_SECONDS)
-                worker.request("prepare", imports=list(program.imports), seed=self._seed)
+                worker.request("prepare", imports=list(program.imports))
                 for step in (each for each in program.steps if each not in self._stalled):
                     worker.watchdog.allow(self._policy.cpu_seconds * (_AFTER_TIMEOUT if self._stalled else 1))
                     worker.request("step", fields=(step.source, step.cell, step.line, step.names))

@@ -24,7 +24,7 @@ class Labs:
 
     def __init__(self, stack: ExitStack) -> None:
         self._stack = stack
-        self._started: dict[Path, tuple[socket.socket, confinement.Policy, Answers, int]] = {}
+        self._started: dict[Path, tuple[socket.socket, confinement.Policy, Answers]] = {}
 
     def session(self, suite: Path, exercise: str, submission: Path | None, unconfined: bool) -> Session:
         if suite.parent not in self._started:
@@ -32,8 +32,8 @@ class Labs:
                 self._start(suite.parent, submission, unconfined)
             except (CourseError, Refused, OSError) as error:
                 pytest.fail(str(error), pytrace=False)
-        lane, policy, answers, seed = self._started[suite.parent]
-        return Session(lane, policy, answers.program(exercise), seed)
+        lane, policy, answers = self._started[suite.parent]
+        return Session(lane, policy, answers.program(exercise))
 
     def _start(self, folder: Path, submission: Path | None, unconfined: bool) -> None:
         course = find_course(folder)
@@ -46,4 +46,4 @@ class Labs:
         setup = sandbox_setup(course, lab, layers)
         parent = self._stack.enter_context(closing(WarmParent(setup)))
         lane = self._stack.enter_context(parent.new_lane())
-        self._started[folder] = lane, setup.policy, answers, course.settings.seed
+        self._started[folder] = lane, setup.policy, answers

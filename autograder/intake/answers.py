@@ -171,7 +171,7 @@ class Answers:
         self, site: _Site, used_at: Position, replaced: Mapping[str, str]
     ) -> Iterator[tuple[_Site, Position]]:
         names, index = site.piece.names, site.position[0]
-        runs_at = (index, math.inf) if site.piece.in_loop else site.position
+        runs_at: Position = (index, math.inf) if site.piece.in_loop else site.position
         reads = [(name, runs_at) for name in names.now]
         reads += [(name, at) for name in names.later for at in {used_at, _END}]
         for name, at in reads:

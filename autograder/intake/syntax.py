@@ -112,8 +112,8 @@ def _split(text: str) -> list[Part]:
         part, problem = tried[0] if tried[-1][1] else tried[-1]
         first += 1 if problem else len(tried)
         if problem and parts and _lost_its_indentation(parts[-1], part, problem):
-            line = parts.pop().line
-            part = Part("\n".join(lines[line - 1 : starts[first]]), line, None)
+            top = parts.pop().line
+            part = Part("\n".join(lines[top - 1 : starts[first]]), top, None)
         parts.append(part)
     return parts
 

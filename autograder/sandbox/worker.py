@@ -26,13 +26,13 @@ class Operations:
         self._unbound: dict[str, BaseException] = {}
         self._objects: list[Any] = []
 
-    def prepare(self, imports: list[str], seed: int) -> None:
+    def prepare(self, imports: list[str]) -> None:
         """Begin a program. Imports come first, so that a slow library is not charged to the answer."""
         self._namespace, self._steps, self._unbound = new_namespace(self._given), [], {}
         for statement in imports:
             with contextlib.suppress(BaseException):
                 exec(statement, {})
-        seeding.seed_all(seed)
+        seeding.seed_all(0)
 
     def step(self, fields: tuple[Any, ...]) -> None:
         step = Step(*fields)

@@ -44,7 +44,8 @@ def test_every_kind_of_gap_is_named(toy):
         "single (seed 1): is wrong, but passes every check",
         "total (seed 1): also costs points in spread",
         "total (seed 1): should earn most of the points, but earns 0%",
-        "mutant survives: return total / len(doses) if len(doses) > 0 else 0.0 -> return total / len(doses) if len(doses) > 1",
+        "mutant survives: return total / len(doses) if len(doses) > 0 else 0.0 -> "
+        "return total / len(doses) if len(doses) > 1",
         "no such mutant survives: a -> b",
     ):
         assert problem in result.stderr

@@ -47,7 +47,8 @@ def test_a_faulty_marker_is_refused_with_its_line(master, line):
 
 
 def test_a_written_answer_loses_its_model_answer_and_guide():
-    master = "**A**\n\n### BEGIN SOLUTION\nyes\n### END SOLUTION\n\n=== BEGIN MARK SCHEME ===\n5\n=== END MARK SCHEME ==="
+    master = "**A**\n\n### BEGIN SOLUTION\nyes\n### END SOLUTION\n\n"
+    master += "=== BEGIN MARK SCHEME ===\n5\n=== END MARK SCHEME ==="
     blanked = blank_text(master)
     assert (blanked.source, set(blanked.removed)) == ("**A**\n\nYOUR ANSWER HERE", {"yes", "5"})
 

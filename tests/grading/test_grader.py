@@ -59,7 +59,8 @@ def test_an_unknown_mistake_gets_the_hint_and_no_diagnosis(toy_grader):
     mean = grade(toy_grader, mean_dose="def mean_dose(xs): return max(xs, default=0)")[0]
     assert (mean.diagnosis, mean.checks[0].hint) == (None, "Divide the total by the number of doses.")
     assert mean.checks[0].message == (
-        "Wrong value for the result.\nCalled:   mean_dose([6.9, 3.4, 8.9, 8.3, 2.1])\nGot:      8.9\nExpected: 5.92"
+        "Wrong value for the result.\nCalled:   mean_dose([6.9, 3.4, 8.9, 8.3, 2.1])\n"
+        "Got:      8.9\nExpected: 5.92"
     )
 
 
@@ -104,6 +105,7 @@ def test_another_seed_gives_other_inputs(toy_grader):
         ("sum(doses) / 5", "sum(doses) / 6", "The solution of mean_dose fails its own check"),
         ("sum(doses) / 5", "1 / 0", "line 8, raised ZeroDivisionError"),
         ("sum(doses) / 5", "__import__('pytest').skip()", "raised Skipped"),
+        ("sum(doses) / 5", "any(False for _ in iter(int, 1))", "line 8, ran for over 10 s"),
         ("from autograder.suite", "from nowhere", "No module named 'nowhere'"),
         ('"""Gives the mean."""', "", "needs a @check"),
     ],

@@ -59,7 +59,8 @@ FULL_MARKS = {
     "constant in a branch with a demo": (
         WITH_FLOOR,
         [
-            "if UNIT == 'g':\n    FLOOR = 9\nelif UNIT:\n    input()\n    FLOOR = 1\n    while 1: pass\nelse: FLOOR = 8"
+            "if UNIT == 'g':\n    FLOOR = 9\nelif UNIT:\n    input()\n    FLOOR = 1\n"
+            "    while 1: pass\nelse: FLOOR = 8"
         ],
         [],
     ),
@@ -116,7 +117,8 @@ FULL_MARKS = {
     "endless demo": (f"{MEAN}\n{FOREVER}", [], []),
     "demo that is not Python": (f"{MEAN}\n\nprint(mean_dose([1, 2])\npip install numpy", [], []),
     "noise": (
-        "import sys, warnings\nfrom tqdm.auto import tqdm\ndef mean_dose(d):\n    warnings.warn('???')  # ???\n"
+        "import sys, warnings\nfrom tqdm.auto import tqdm\n"
+        "def mean_dose(d):\n    warnings.warn('???')  # ???\n"
         "    print('???', file=sys.stderr); display(d)\n    return sum(tqdm(d)) / max(len(d), 1)",
         [],
         [],

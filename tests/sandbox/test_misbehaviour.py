@@ -102,7 +102,8 @@ def test_allowed_processes_are_counted_and_none_outlives_its_answer(toy, monkeyp
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
     Path(tempfile.gettempdir()).mkdir()
     toy.save("course.toml", b"seed = 1\n[limits]\nprocesses = 3\n")
-    body = "import os, time\nfor _ in range(N):\n    if not os.fork():\n        time.sleep(100)\nopen('f', 'w')\n"
+    body = "import os, time\nfor _ in range(N):\n    if not os.fork():\n        time.sleep(100)\n"
+    body += "open('f', 'w')\n"
     with Grader(toy.course, "toy", confinement.offered(), cache=False) as grader:
 
         def grade(source):

@@ -1,0 +1,49 @@
+"""The real labs' suites accept every known right answer, and catch and explain every wrong one."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from autograder.authoring.audit import Audit, audit_answers
+from autograder.course import find_course
+from autograder.grading.grader import Grader
+from autograder.sandbox.confinement import offered
+
+pytestmark = pytest.mark.slow
+COURSE = find_course(Path(__file__).parent)
+
+
+@pytest.fixture(scope="module", params=COURSE.lab_names)
+def grader(request, tmp_path_factory):
+    """With a cache of its own, so that every run does the work."""
+    root = tmp_path_factory.mktemp("course")
+    for folder in ("source", "tests"):
+        (root / folder).symlink_to(COURSE.root / folder)
+    with Grader(replace(COURSE, root=root), request.param, offered()) as grader:
+        yield grader
+
+
+def test_the_audit_holds(grader):
+    audits = [Audit(name) for name in grader.lab.names]
+    for audit in audits:
+        audit_answers(grader, audit, grader.seed)
+    assert [(audit.exercise, problem) for audit in audits for problem in audit.problems] == []
+    for audit in audits:
+        for tally in (audit.accepted, audit.caught, audit.diagnosed):
+            assert tally.good == tally.total > 0, audit.row()
+
+
+def test_a_blank_in_one_method_costs_only_the_checks_that_reach_it(grader):
+    exercise, statement, reaching = {
+        "language_models": ("NGramLM", "0.4 * self.score(word, context[1:])", "score "),
+        "text_classification": ("LSTMClassifier", "torch.sigmoid(logits).squeeze(1)", ""),
+    }[grader.lab.name]
+    code = grader.solutions[exercise].replace(statement, "???")
+    line = code[: code.index("???")].count("\n") + 1
+    (report,) = grader.grade(grader.with_answer(exercise, code), only=[exercise])
+    failed = [check for check in report.checks if check.outcome == "failed"]
+    assert report.outcome == "partial" and failed
+    for check in failed:
+        assert check.name.startswith(reaching)
+        assert check.message.startswith(f"There is still a ??? to fill in at line {line} ")
