@@ -9,7 +9,14 @@ from autograder.errors import CourseError
 from autograder.files import write_whole
 
 # A wheel carries these in starter/ (see pyproject.toml). In a checkout they lie beside the package.
-_STARTER = ("source", "tests/hidden", "course.toml", "nbgrader_config.py", ".gitignore")
+_STARTER = (
+    "source",
+    "tests/hidden",
+    "course.toml",
+    "nbgrader_config.py",
+    ".gitignore",
+    ".github/workflows/grade.yml",
+)
 _CLUTTER = {"__pycache__", ".ipynb_checkpoints"}
 
 
