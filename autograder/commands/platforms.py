@@ -1,5 +1,6 @@
 """Commands for GitHub, Classroom 50 and Gradescope."""
 
+import math
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -99,4 +100,6 @@ def gradescope(
         raise CourseError(f"--out names a file that ends in .zip, and {out} does not.")
     write_whole(out, build_zip(course, lab, visibility))
     say(f"Upload {out} to Gradescope. It holds the solutions, so keep it from students.")
-    say(f"Set the autograder's points to {course.lab(lab).max_score:g}, and its memory to at least 3 GB.")
+    # 1 GB for the grader with torch and a small model, 1 GB to spare, and what an answer may take.
+    memory = 2 + math.ceil(course.settings.limits.memory_mb / 1024)
+    say(f"Set its points to {course.lab(lab).max_score:g}, and its memory to at least {memory} GB.")

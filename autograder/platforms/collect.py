@@ -1,15 +1,14 @@
 """Copies the notebook that counts from a student's repository, with a receipt for it."""
 
+import hashlib
 import shutil
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from autograder.errors import Refused
-from autograder.intake.entries import Entry
+from autograder.intake.entries import Entry, folder_entries
 from autograder.intake.find import RECEIPT_FILE
 from autograder.intake.work import MAX_NOTEBOOKS, read_work
 from autograder.lab import Lab
@@ -21,6 +20,7 @@ from autograder.platforms.student.notebooks import notebooks_among
 from autograder.report import Receipt
 
 COLLECTED, EMPTY, SKIPPED = "collected", "empty", "skipped"
+_DIGESTS_FILE = ".collected"
 
 
 def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: datetime | None) -> Outcome:
@@ -35,8 +35,7 @@ def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: dat
     late = list(takewhile(lambda version: cutoff is not None and version.time > cutoff, history))
     history = history[len(late) :]
     if not history:
-        _remove(folder)
-        return Outcome(EMPTY, "Nothing was pushed before the cut-off.")
+        return _withdraw(folder, "Nothing was pushed before the cut-off.")
     if not obtain(git, history[0].commit):
         return Outcome(
             SKIPPED, f"A forced push removed {history[0].commit[:7]}, which counts.{_kept(folder)}"
@@ -48,9 +47,7 @@ def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: dat
     # One over the limit is enough for the grader to refuse them as it would refuse them all.
     copied = [entry for entry in notebooks if entry.reader][: MAX_NOTEBOOKS + 1]
     if not copied:
-        # What an earlier run took may be from after this run's cut-off.
-        _remove(folder)
-        return Outcome(EMPTY, refusal if notebooks else f"{repository.full_name} holds no notebook.")
+        return _withdraw(folder, refusal if notebooks else f"{repository.full_name} holds no notebook.")
     arrival, doubt = _arrival(git, history, {files[entry] for entry in counting})
     receipt = Receipt(
         platform="github",
@@ -96,16 +93,30 @@ def _arrival(git: Git, history: Sequence[Version], blobs: set[str]) -> tuple[Ver
     return arrival, ""
 
 
+def _digests(folder: Path) -> list[str]:
+    files = [entry for entry in folder_entries(folder) if not entry.is_folder]
+    return sorted(hashlib.sha256(entry.reader() if entry.reader else b"").hexdigest() for entry in files)
+
+
 def _is_ours(folder: Path) -> bool:
-    """Whether all in the folder can be had from GitHub again."""
-    try:
-        return Receipt.model_validate_json((folder / RECEIPT_FILE).read_bytes()).commit is not None
-    except (FileNotFoundError, ValidationError):
-        return not any(folder.glob("*"))
+    """Whether all in the folder can be had from GitHub again. Staff may have put a mended file there."""
+    if not folder.exists():
+        return True
+    listing = folder / _DIGESTS_FILE
+    return set(_digests(folder)) <= set(listing.read_text().split() if listing.exists() else ())
 
 
 def _kept(folder: Path) -> str:
     return " The copy from an earlier run stays." if folder.exists() else ""
+
+
+def _withdraw(folder: Path, reason: str) -> Outcome:
+    """What an earlier run took may be from after this run's cut-off."""
+    if folder.exists():
+        report = f"reports/{folder.name}/{folder.parent.name}.json"
+        reason += f" The copy from an earlier run is removed. If you graded it, delete {report}."
+    _remove(folder)
+    return Outcome(EMPTY, reason)
 
 
 def _replace(folder: Path, entries: Sequence[Entry], receipt: Receipt) -> None:
@@ -116,6 +127,7 @@ def _replace(folder: Path, entries: Sequence[Entry], receipt: Receipt) -> None:
         (staged / entry.path).parent.mkdir(parents=True, exist_ok=True)
         (staged / entry.path).write_bytes(entry.read())
     (staged / RECEIPT_FILE).write_text(receipt.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    (staged / _DIGESTS_FILE).write_text("\n".join(_digests(staged)))
     _remove(folder)
     folder.parent.mkdir(exist_ok=True)
     staged.rename(folder)

@@ -10,6 +10,7 @@ from autograder.settings import LabSettings, Settings
 
 
 def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]) -> dict[Student, datetime]:
+    """A student whose lateness is waived has none."""
     try:
         # As in course.toml, a date alone means the end of that day.
         cutoff = datetime.fromisoformat(text.strip() if ":" in text else f"{text.strip()}T23:59:59")
@@ -26,6 +27,7 @@ def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]
 
     deadline = settings.labs.get(lab, LabSettings())
     extra: dict[str, timedelta] = {}
+    waived = {id_key(name) for name, extension in deadline.extensions.items() if extension == "waived"}
     known = {id_key(name) for student in students for name in names_of(student) if name}
     for name, extension in deadline.extensions.items():
         if id_key(name) not in known:
@@ -42,4 +44,4 @@ def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]
         granted = [extra[id_key(name)] for name in names_of(student) if id_key(name) in extra]
         return local(cutoff) + max([timedelta(), *granted])
 
-    return {student: of(student) for student in students}
+    return {student: of(student) for student in students if waived.isdisjoint(map(id_key, names_of(student)))}

@@ -50,7 +50,7 @@ def test_the_time_is_that_of_the_push_that_brought_the_notebook(toy, ada, collec
     )
     assert (receipt.commit, receipt.repository, receipt.name) == (commit, "school/toy-ada", "Ada L")
     names = {path.name for path in (toy.root / "submitted").rglob("*") if path.is_file()}
-    assert names == {"final copy.ipynb", "plots.ipynb", "receipt.json"}
+    assert names == {"final copy.ipynb", "plots.ipynb", "receipt.json", ".collected"}
 
 
 def test_a_backdated_commit_does_not_pass_the_cutoff(toy, ada, collect):
@@ -62,7 +62,9 @@ def test_a_backdated_commit_does_not_pass_the_cutoff(toy, ada, collect):
     assert taken(toy)[1].submitted_at == datetime.fromisoformat(THU)
     assert "after the cut-off is ignored" in collect("--cutoff", TUE)[1]
     assert taken(toy)[0] == "in time"
-    assert "Nothing was pushed before the cut-off" in collect("--cutoff", "2026-01-01T00:00:00+01:00")[1]
+    output = collect("--cutoff", "2026-01-01T00:00:00+01:00")[1]
+    assert "Nothing was pushed before the cut-off" in output
+    assert "delete reports/toy/ada.json" in output
     assert not (toy.root / "submitted/ada").exists()
 
 
@@ -101,7 +103,9 @@ def test_a_push_that_is_not_yet_on_record_is_no_older_than_the_last_that_is(toy,
     )
 
 
-@pytest.mark.parametrize(("extension", "expected"), [("2", "late"), ("2026-02-05", "late"), ("1", "in time")])
+@pytest.mark.parametrize(
+    ("extension", "expected"), [("2", "late"), ("2026-02-05", "late"), ('"waived"', "late"), ("1", "in time")]
+)
 def test_an_extension_moves_the_cutoff(toy, ada, collect, extension, expected):
     settings = (
         f'seed = 1\ntimezone = "Europe/Zurich"\n[labs.toy]\ndue = 2026-02-03\nextensions.s1 = {extension}\n'
@@ -170,8 +174,11 @@ def test_two_different_notebooks_are_both_taken_for_the_grader_to_refuse(toy, ad
     assert len(list((toy.root / "submitted/ada/toy").glob("*.ipynb"))) == 2
 
 
-def test_files_that_staff_put_there_are_kept(toy, ada, collect):
+@pytest.mark.parametrize("collected_before", [False, True])
+def test_files_that_staff_put_there_are_kept(toy, ada, collect, collected_before):
     ada.push(MON, {"toy.ipynb": draft(toy, "pushed")})
+    if collected_before:
+        collect()
     toy.save("submitted/ada/toy/toy.ipynb", draft(toy, "sent by email"))
     assert "were not collected" in collect()[1]
     assert taken(toy)[0] == "sent by email"
