@@ -15,6 +15,9 @@ class Mismatch:
     stage: str
     got: str
     expected: str
+    # Inside nested containers: the way to the first difference, and the two values there.
+    path: str = ""
+    parts: tuple[str, str] | None = None
 
 
 def kind_of(value: Any) -> str:
@@ -83,10 +86,13 @@ def mismatch(got: Any, expected: Any, rtol: float, atol: float) -> Mismatch | No
 def _items(got: Any, expected: Any, keys: Any, rtol: float, atol: float) -> Mismatch | None:
     for key in keys:
         if inner := mismatch(got[key], expected[key], rtol, atol):
-            where = f"\nat [{show(key)}]: "
-            return Mismatch(
-                inner.stage, show(got) + where + inner.got, show(expected) + where + inner.expected
-            )
+            path = f"[{show(key)}]{inner.path}"
+            parts = inner.parts or (inner.got, inner.expected)
+            texts = [
+                f"{show(whole)}\nat {path}: {part}"
+                for whole, part in zip((got, expected), parts, strict=True)
+            ]
+            return Mismatch(inner.stage, texts[0], texts[1], path, parts)
     return None
 
 
