@@ -45,7 +45,7 @@ Extension = datetime | float | Literal["waived"]
 def _extension(value: object) -> Extension:
     if isinstance(value, dict):
         raise ValueError("put quotes around an id that holds a dot")
-    if value == "waived":
+    if isinstance(value, str) and value.casefold() == "waived":
         return "waived"
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 366:
         return float(value)

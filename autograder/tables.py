@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,6 +19,7 @@ Headings = Mapping[str, Sequence[str]]  # for each field, the headings it goes b
 Value = str | float | None
 # Left to choose among all, the detector takes a short Western list of names for Central European.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
+_INVISIBLE = str.maketrans("\xa0", " ", "\ufeff\u200b")  # left by copying from a web page
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -56,7 +58,7 @@ def read_table(path: Path, headings: Headings) -> Table:
     text = _text(path)
     readings = {separator: _records(path, text, separator) for separator in ",;\t"}
     starts = [(each, k) for each, records in readings.items() for k in range(min(len(records), 20))]
-    if not starts:
+    if not all(readings.values()):
         raise CourseError(f"{path} is empty.")
 
     def fit(start: tuple[str, int]) -> tuple[int, int]:
@@ -114,7 +116,9 @@ def _text(path: Path) -> str:
     if path.stat().st_size > MAX_TABLE_MB << 20:
         raise CourseError(f"{path} is larger than {MAX_TABLE_MB} MB. Save just the rows of this class.")
     content = path.read_bytes()
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # What is valid UTF-8 is so by design, however odd its names look to the detector.
+    decoded = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if decoded is None or content.startswith(_WORKBOOKS):
         raise CourseError(f'{path} is not a CSV file. In your spreadsheet, save it as "CSV UTF-8".')
     return str(decoded)
@@ -126,7 +130,7 @@ def _records(path: Path, text: str, separator: str) -> list[tuple[int, list[str]
     records, line = [], 1
     try:
         for row in reader:
-            cells = [unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b") for cell in row]
+            cells = [unicodedata.normalize("NFC", cell).translate(_INVISIBLE).strip() for cell in row]
             if any(cells):
                 records.append((line, cells))
             line = reader.line_num + 1

@@ -7,19 +7,37 @@ from urllib.parse import quote
 
 from autograder.course import Course
 
+# Formgrader needs none of these, and most would run a student's notebook unconfined at one click.
+_UNWANTED = [
+    "jupyter_lsp",
+    "jupyter_server_terminals",
+    "jupyterlab",
+    "notebook",
+    "notebook_shim",
+    "nbgrader.server_extensions.assignment_list",
+    "nbgrader.server_extensions.course_list",
+    "nbgrader.server_extensions.validate_assignment",
+]
+
 
 def serve(course: Course, lab: str | None, port: int, browser: bool) -> NoReturn:
     """Becomes that server. It prints its address, with the token that lets the instructor in."""
-    page = "/formgrader/gradebook" + (f"/{quote(lab)}" * 2 if lab else "")
+    (exchange := course.state / "exchange").mkdir(parents=True, exist_ok=True)
+    extensions = dict.fromkeys(_UNWANTED, False) | {"nbgrader.server_extensions.formgrader": True}
     options = {
-        "ip": "127.0.0.1",
-        "port": port,
-        "open_browser": browser,
-        "default_url": page,
-        "root_dir": course.root,
-        "allow_root": True,
-        "jpserver_extensions": "nbgrader.server_extensions.formgrader=True",
+        "ServerApp.ip": "127.0.0.1",
+        "ServerApp.port": port,
+        "ServerApp.open_browser": browser,
+        "ServerApp.default_url": "/formgrader/gradebook" + (f"/{quote(lab)}" * 2 if lab else ""),
+        "ServerApp.root_dir": course.root,
+        "ServerApp.allow_root": True,
+        "ServerApp.log_level": "WARN",
+        "ServerApp.jpserver_extensions": extensions,
+        # Formgrader would limit the login to the first page's folder, which leaves out its own data.
+        "IdentityProvider.cookie_options": {"path": "/"},
+        # Nothing here uses an exchange, but without one every page logs an error.
+        "Exchange.root": exchange,
     }
     os.chdir(course.root)  # where nbgrader looks for its configuration
-    arguments = [f"--ServerApp.{name}={value}" for name, value in options.items()]
+    arguments = [f"--{name}={value}" for name, value in options.items()]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyter_server", *arguments])

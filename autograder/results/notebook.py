@@ -2,6 +2,7 @@
 
 Whatever the student did to the file, each graded cell is there once. Formgrader renders a notebook as it is,
 in the instructor's Jupyter session, so of the student's text and outputs only inert forms are kept.
+Of the lab's own code, which is the same for everyone, a marker sees only the student's outputs.
 """
 
 import base64
@@ -28,13 +29,18 @@ def repaired(lab: Lab, release: Mapping[str, Any], work: Work, report: Report) -
         if cell and raw:
             name = cell.grade_id or ""
             if name in exercises:
-                cells.append(raw | {"execution_count": None, "outputs": _verdict(exercises[name])})
+                source = f"# What the hidden checks of {exercises[name].name} found:"
+                cells.append(raw | {"source": source, "outputs": _verdict(exercises[name])})
             elif work.written.get(name):
                 answer = _inert(work.written[name], _pictures(work, work.written[name]))
                 cells.append(raw | {"source": cell.source.replace(TEXT_STUB, f"\n{answer}\n")})
             elif cell.kind == "code" and cell.number in own:
-                cells.append(raw | _code(work, own[cell.number]))
-            elif cell.kind != "code" or name:
+                theirs = raw | _code(work, own[cell.number])
+                if name in lab.names or theirs["source"].strip() != cell.source.strip():
+                    cells.append(theirs)
+                elif theirs["outputs"]:
+                    cells.append(theirs | {"metadata": {"transient": {"remove_source": True}}})
+            elif cell.kind != "code" or name in lab.names:
                 cells.append(raw)
         for extra in added[cell.number if cell else 0]:
             identity = f"added-{extra.number}"
@@ -125,7 +131,7 @@ def _output(output: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     if output.get("output_type") == "error":
         text = f"{_string(output.get('ename'))}: {_string(output.get('evalue'))}"
     if shown:
-        yield {"output_type": "display_data", "metadata": {}, "data": shown}
+        yield {"output_type": "display_data", "metadata": {"alt": "A figure"}, "data": shown}
     elif text:
         # A progress bar redraws its line after each carriage return.
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autograder.results.markup import code_lines, markdown
+from autograder.results.markup import code_lines, markdown, message_rows, sentence
 from autograder.tables import points
 
 
@@ -29,7 +29,9 @@ def _environment() -> Environment:
     environment.filters |= {
         "points": points,
         "moment": _moment,
-        "markdown": functools.lru_cache(64)(markdown),  # questions and hints recur
+        "markdown": functools.lru_cache(64)(markdown),  # the questions recur
+        "sentence": sentence,
+        "message_rows": message_rows,
         "code_lines": functools.lru_cache(64)(code_lines),
         "words": lambda name: name.replace("_", " ").capitalize(),
     }

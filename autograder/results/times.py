@@ -49,7 +49,11 @@ def read_worksheet(path: Path) -> tuple[Table, list[Participant]]:
     for row in table.rows:
         identifier = re.fullmatch(r"\D+(\d+)", row["identifier"] or row.cells[0])
         if not identifier:
-            raise table.error(row, "this is no participant. Use the grading worksheet as Moodle gives it.")
+            raise table.error(
+                row,
+                "this is no participant, so the file is neither Canvas's gradebook nor Moodle's grading "
+                "worksheet as it is downloaded. Download it again.",
+            )
         email = row["email"] or next((cell for cell in row.cells if re.fullmatch(r"\S+@\S+", cell)), "")
         participants.append(Participant(identifier[1], tuple(filter(None, (email, row["number"]))), row))
     return table, participants
@@ -62,13 +66,17 @@ def time_in(table: Table, row: Row, zone: tzinfo) -> datetime | None:
     try:
         time = _parse(text)
     except (ValueError, OverflowError) as error:
-        raise table.error(row, f"can't tell when {text!r} is. Write it as 2027-02-01 23:59.") from error
+        raise table.error(
+            row,
+            f"can't tell when {text!r} is: it lacks a part, or can be read in two ways. "
+            "Write it as 2027-02-01 23:59; in a spreadsheet, give the column the format yyyy-mm-dd hh:mm.",
+        ) from error
     return time if time.tzinfo else time.replace(tzinfo=zone)
 
 
 def _parse(text: str) -> datetime:
     """Refuses what lacks a part, or could be read in two ways."""
-    from dateutil import parser, tz
+    from dateutil import parser, tz  # type: ignore[import-untyped]
 
     def zone(name: str | None, offset: int | None) -> tzinfo | int | None:
         if name and (offset is None or (offset and name in ("UTC", "GMT"))):
