@@ -8,6 +8,7 @@ import nbformat
 import pytest
 import torch
 from bitsandbytes.nn import Linear4bit
+from transformers import GPT2Config, GPT2LMHeadModel
 
 MASTER = Path(__file__).parents[2] / "source" / "language_models" / "language_models.ipynb"
 SENTENCES = {
@@ -72,7 +73,8 @@ def expected(request):
 def lab():
     sources = {cell.id: cell.source for cell in nbformat.read(MASTER, as_version=4).cells}
     namespace = {}
-    for name in ["given_imports", "libraries", "pretrained_loader", "quantized_loader", "compute_perplexity"]:
+    loaders = ["libraries", "pretrained_loader", "quantized_loader"]
+    for name in ["given_imports", "given_toy_model", *loaders, "compute_perplexity"]:
         exec(sources[name], namespace)
     return namespace
 
@@ -128,3 +130,22 @@ def test_greedy_decoding_gives_the_same_text_twice(loaded):
     )
     assert first.shape[1] == prompt.input_ids.shape[1] + 4
     assert torch.equal(first, second)
+
+
+def test_a_small_checkpoint_in_the_format_of_biomedlm_loads_and_writes(lab, tmp_path):
+    """BioMedLM, unlike GPT-2, is one pickled .bin that scales attention by depth and has its cache off."""
+    torch.manual_seed(0)
+    shape = {"vocab_size": 6, "n_embd": 64, "n_layer": 2, "n_head": 2, "bos_token_id": 1, "eos_token_id": 1}
+    config = GPT2Config(**shape, scale_attn_by_inverse_layer_idx=True, use_cache=False)
+    original, (_, tokenizer) = GPT2LMHeadModel(config).eval(), lab["make_toy_model"]()
+    config.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    torch.save(original.state_dict(), tmp_path / "pytorch_model.bin")
+
+    model, _ = lab["load_quantized"](str(tmp_path), torch.device("cpu"))
+    assert sum(isinstance(layer, Linear4bit) for layer in model.modules()) == 8
+    ids = torch.tensor([[2, 3, 4, 5]])
+    with torch.no_grad():
+        assert torch.allclose(model(ids).logits, original(ids).logits, atol=0.05)
+    options = {"do_sample": False, "min_new_tokens": 3, "max_new_tokens": 3, "pad_token_id": 0}
+    assert torch.equal(model.generate(ids, **options, use_cache=True), model.generate(ids, **options))
