@@ -31,7 +31,13 @@ def _picture(renderer: Any, tokens: Sequence[Token], index: int, options: Any, e
     return f"[picture: {description or escape(address[:200])}]"
 
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """A relative link would lead into formgrader, or to another file that the student handed in."""
+        return bool(re.match(r"https?://|mailto:|#|attachment:", url) or _PICTURE.match(url))
+
+
+_MARKDOWN = _Markdown("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
 _MARKDOWN.inline.ruler.before("escape", "math", _keep_math)
 _MARKDOWN.add_render_rule("image", _picture)
 

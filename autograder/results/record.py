@@ -82,9 +82,7 @@ def record(
                     f"The report on {report.student} is not for {lab.name} as it is now. Grade it again."
                 )
             student, earlier = report.student, _earlier(folder / f"{report.student}.json")
-            if earlier and report.sha256 and report.sha256 == earlier.sha256 and report.receipt == Receipt():
-                # Grading the same file again by itself must not lose when and how it arrived.
-                report = report.model_copy(update={"receipt": earlier.receipt})
+            report = _succeeding(earlier, report) if earlier else report
             identity, is_graded = report_digest(report), report.status == "graded"
             is_there = gradebook_id(student) in present and notebook_path(course, lab.name, student).exists()
             is_imported = imports.get(gradebook_id(student)) == (identity, book.version)
@@ -118,6 +116,20 @@ def _earlier(path: Path) -> Report | None:
         return read_report(path)
     except (FileNotFoundError, CourseError):
         return None
+
+
+def _succeeding(earlier: Report, report: Report) -> Report:
+    """Grading a file by itself must not lose when and how the student's work arrived."""
+    if report.sha256 and report.sha256 == earlier.sha256 and report.receipt == Receipt():
+        return report.model_copy(update={"receipt": earlier.receipt})
+    lms = earlier.receipt.platform
+    if lms in ("canvas", "moodle") and report.receipt.platform != lms:
+        raise CourseError(
+            f"Nothing was recorded: {report.student} is the id of {earlier.receipt.name or 'a student'} in "
+            f"{lms.capitalize()}'s download. To replace their file, unzip the download, put the new file in "
+            "its place under its name, and grade that folder."
+        )
+    return report
 
 
 def _prepare(

@@ -163,6 +163,19 @@ def test_a_formula_keeps_its_stars_and_underscores():
     assert markdown("$a_1 * b_2 * c$ is *so*") == "<p>$a_1 * b_2 * c$ is <em>so</em></p>\n"
 
 
+def test_only_a_link_to_the_web_is_a_link():
+    assert markdown("[a](https://example.org/) [b](other.html)").count("<a ") == 1
+
+
+def test_a_pasted_picture_reaches_formgrader(term):
+    notebook = term.toy.solved(reflection_1="See ![my plot](attachment:a%20b.png)")
+    (cell,) = [cell for cell in notebook["cells"] if cell["id"] == "reflection_1"]
+    cell["attachments"] = {"a b.png": {"image/png": PIXEL}}
+    term.hand_in("s01", notebook=notebook)
+    term.grade()
+    assert f"data:image/png;base64,{PIXEL}" in (term.root / "autograded/s01/toy/toy.ipynb").read_text()
+
+
 def test_a_message_is_split_at_its_labels():
     message = "Wrong value.\nCalled:   a = A()\n          a.f()\nExpected: 2"
     assert message_rows(message) == [("", "Wrong value."), ("Called", "a = A()\na.f()"), ("Expected", "2")]

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from autograder.errors import CourseError
+
 WRITTEN = {"reflection_1": "An outlier drags it.", "reflection_2": "Capitals split counts."}
 
 
@@ -95,6 +97,14 @@ def test_a_damaged_resubmission_is_no_zero_and_loses_no_mark(marked):
     marked.hand_in("s01", **WRITTEN)
     marked.grade()
     assert marked.finals() == {"s01": 22}
+
+
+def test_a_stray_file_does_not_take_the_place_of_a_download(term):
+    term.grade(term.download({"Sam Ple_15_assignsubmission_file/toy.ipynb": term.toy.solved()}))
+    term.toy.save("15.ipynb", term.toy.notebook())
+    with pytest.raises(CourseError, match="15 is the id of Sam Ple in Moodle's download"):
+        term.grade("15.ipynb")
+    assert term.finals() == {"15": 15}
 
 
 def test_releasing_a_new_question_keeps_the_marks(marked):
