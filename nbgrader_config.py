@@ -29,8 +29,7 @@ c.GenerateSolution.preprocessors = [
 c.Autograde.sanitize_preprocessors = ["autograder.results.passes.GradeAnswers"]
 c.Autograde.autograde_preprocessors = []
 c.GenerateFeedback.preprocessors = [
-    "autograder.results.passes.ApplyLatePolicy",
-    "nbgrader.preprocessors.GetGrades",
+    "autograder.results.passes.GetFinalGrades",
     "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
 ]
 c.ExportApp.plugin_class = "autograder.results.passes.ExportFinalGrades"

@@ -8,7 +8,7 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 from nbgrader.plugins import ExportPlugin
-from nbgrader.preprocessors import NbGraderPreprocessor, SaveCells
+from nbgrader.preprocessors import GetGrades, NbGraderPreprocessor, SaveCells
 
 from autograder.course import Course, find_course
 from autograder.errors import CourseError
@@ -68,8 +68,8 @@ class GradeAnswers(NbGraderPreprocessor):
         return started[lab]
 
 
-class ApplyLatePolicy(NbGraderPreprocessor):
-    """Before feedback is written, takes each penalty from the score as it is now, marks included."""
+class GetFinalGrades(GetGrades):
+    """Replaces GetGrades, whose penalty was fixed before any mark was given."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -79,6 +79,7 @@ class ApplyLatePolicy(NbGraderPreprocessor):
         if (lab := resources["nbgrader"]["assignment"]) not in self._settled:
             settle(_course(self), lab)
             self._settled.add(lab)
+        nb, resources = super().preprocess(nb, resources)
         return nb, resources
 
 
