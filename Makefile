@@ -41,8 +41,8 @@ run: $(READY) ## Execute the solutions and render them in build/run/ [LAB=]
 grade: $(READY) ## Grade a class into the gradebook (LAB= [FROM=folder or zip])
 	$(BIN)/autograder grade $(ONE_LAB) "$(FROM)" $(ARGS)
 
-formgrader: $(READY) ## Mark written answers in the browser
-	$(BIN)/autograder formgrader $(ARGS)
+formgrader: $(READY) ## Mark written answers in the browser [LAB=]
+	$(BIN)/autograder formgrader $(LAB) $(ARGS)
 
 feedback: $(READY) ## Write a feedback page for each student (LAB=)
 	$(BIN)/autograder feedback $(ONE_LAB) $(ARGS)

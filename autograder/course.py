@@ -1,6 +1,9 @@
 """A course folder: where its masters, suites and settings are."""
 
 import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +28,13 @@ class Course:
     def state(self) -> Path:
         """Where the engine keeps what it can work out again. Safe to delete."""
         return self.root / ".autograder"
+
+    @contextmanager
+    def scratch(self, purpose: str) -> Iterator[Path]:
+        """A temporary folder that answers can't read, on the course's own file system."""
+        self.state.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.state, prefix=f"{purpose}-") as name:
+            yield Path(name)
 
     def master_path(self, lab: str) -> Path:
         return self.root / "source" / lab / f"{lab}.ipynb"

@@ -33,6 +33,8 @@ SCORES = {
 def demo(tmp_path_factory):
     root = tmp_path_factory.mktemp("course")
     start_course(root)
+    settings = root / "course.toml"
+    settings.write_text(f'roster = "class.csv"\n{settings.read_text()}')
     command = [sys.executable, "-m", "autograder", "demo"]
     result = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr

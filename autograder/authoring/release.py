@@ -1,7 +1,6 @@
 """Builds a lab's release and solutions aside, proves them, and only then puts them in place."""
 
 import logging
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -28,15 +27,14 @@ COMPANIONS = ("README.md", "requirements.txt")
 @contextmanager
 def staged(course: Course, labs: Sequence[str]) -> Iterator[Path]:
     """A temporary folder with `release/` and `solutions/` built for these labs, and searched for leaks."""
-    course.state.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=course.state, prefix="release-") as name:
+    with course.scratch("release") as stage:
         for lab in labs:
             _require_valid_master(course, lab)
             for tree in TREES:
-                _generate(course, lab, Path(name, tree))
-            _require_no_stray_file(lab, Path(name, "release", lab))
-            require_no_leak(course, lab, Path(name, "release", lab))
-        yield Path(name)
+                _generate(course, lab, stage / tree)
+            _require_no_stray_file(lab, stage / "release" / lab)
+            require_no_leak(course, lab, stage / "release" / lab)
+        yield stage
 
 
 def require_fair_scores(course: Course, lab: str, stage: Path) -> None:

@@ -21,14 +21,17 @@ def demo() -> None:
     from autograder.sandbox.confinement import offered
 
     # A copy, so that no synthetic student enters the real gradebook.
-    real = find_course().root
+    course = find_course()
+    real, settings = course.root, course.settings
     root = real / "build" / "demo"
     if root.exists():
         shutil.rmtree(root)
     for folder in ("source", "tests/hidden"):
         shutil.copytree(real / folder, root / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for file in ("course.toml", "nbgrader_config.py"):
-        shutil.copy(real / file, root)
+    shutil.copy(real / "nbgrader_config.py", root)
+    # The roster and the due dates are the real class's, so they stay behind.
+    limits = "".join(f"{name} = {value}\n" for name, value in settings.limits)
+    (root / "course.toml").write_text(f"seed = {settings.seed}\n\n[limits]\n{limits}", encoding="utf-8")
 
     course = find_course(root)
     with contextlib.chdir(root):

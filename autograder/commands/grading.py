@@ -1,5 +1,6 @@
 """Commands that grade."""
 
+import contextlib
 import re
 import textwrap
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ import typer
 
 from autograder.commands.console import problem, progress, say, table
 from autograder.commands.options import Jobs, LabName, Unconfined
+from autograder.commands.term import record_grades
 from autograder.errors import CourseError
 
 if TYPE_CHECKING:
@@ -65,36 +67,32 @@ def grade_paths(
     from autograder.grading.batch import grade_class
     from autograder.grading.grader import Grader
     from autograder.intake.find import find_submissions
-    from autograder.report import write_report
+    from autograder.report import read_report, write_report
 
-    with Grader(
-        course, lab, layers, jobs=jobs, cache=cache, protected=[*paths, *filter(None, [out])]
-    ) as grader:
-        found = find_submissions(grader.lab, paths)
-        for name in found.ignored:
-            problem(f"Ignored {name}: it is not a notebook, a zip or a folder.")
-        submissions = found.submissions[shard[0] - 1 :: shard[1]] if shard else found.submissions
+    with contextlib.ExitStack() as stack:
+        # On their way to the gradebook, reports wait on disk: a large class's would take hundreds of MB.
+        folder = out or stack.enter_context(course.scratch("reports"))
+        with Grader(course, lab, layers, jobs=jobs, cache=cache, protected=[*paths, folder]) as grader:
+            found = find_submissions(grader.lab, paths)
+            for name in found.ignored:
+                problem(f"Ignored {name}: it is not a notebook, a zip or a folder.")
+            submissions = found.submissions[shard[0] - 1 :: shard[1]] if shard else found.submissions
+            folder.mkdir(parents=True, exist_ok=True)
+            rows = []
+            for report in progress(grade_class(grader, submissions), len(submissions), f"Grading {lab}"):
+                rows.append(_row(report))
+                write_report(report, folder)
+        files = [folder / f"{each.student}.json" for each in submissions]
+        for file in files if verbose else ():
+            _explain(read_report(file))
+        table(["student", "status", f"score of {grader.lab.max_score:g}", "what to look at"], rows)
         if out:
-            out.mkdir(parents=True, exist_ok=True)
-        rows, reports = [], []
-        for report in progress(grade_class(grader, submissions), len(submissions), f"Grading {lab}"):
-            rows.append(_row(report))
-            if out:
-                write_report(report, out)
-            if verbose or not out:
-                reports.append(report)
-    for report in reports if verbose else ():
-        _explain(report)
-    table(["student", "status", f"score of {grader.lab.max_score:g}", "what to look at"], rows)
-    if not out:
-        from autograder.commands.term import record_grades
-
-        record_grades(course, lab, submissions, reports)
-    else:
+            say(f"The reports are in {out}.")
+        else:
+            record_grades(course, lab, submissions, map(read_report, files))
         if shard:
             ids = "".join(f"{each.student}\n" for each in submissions)
-            write_whole(out / "shard-{}-of-{}.txt".format(*shard), ids)
-        say(f"The reports are in {out}.")
+            write_whole(folder / "shard-{}-of-{}.txt".format(*shard), ids)
     return all(status == "graded" for _, status, *_ in rows)
 
 
