@@ -4,17 +4,20 @@ import __future__
 
 import ast
 import functools
+import itertools
 import linecache
 import re
 import sys
 import traceback
 import types
-from collections.abc import Iterable
+import typing
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 # What `???` becomes. A subscript is valid on either side of an assignment.
 BLANK = "__blank__[0]"
+_DEFINITION = re.compile(r"@|(?:def|class)\b")
 _CELL_FILE = re.compile(r"<cell (\d{1,9})>")
 
 
@@ -66,6 +69,33 @@ def _nothing(*args: object, **kwargs: object) -> None:
     return None
 
 
+@dataclass(frozen=True)
+class _FailedDefault:
+    error: Exception
+
+
+def _default(evaluate: Callable[[], object]) -> object:
+    try:
+        return evaluate()
+    except Exception as error:
+        return _FailedDefault(error)
+
+
+def _require(argument: object) -> None:
+    if isinstance(argument, _FailedDefault):
+        raise argument.error
+
+
+def _batched(items: Iterable[object], n: int, *, strict: bool = False) -> Iterator[tuple[object, ...]]:
+    if n < 1:
+        raise ValueError("n must be at least one")
+    rest = iter(items)
+    while batch := tuple(itertools.islice(rest, n)):
+        if strict and len(batch) < n:
+            raise ValueError("batched(): incomplete batch")
+        yield batch
+
+
 def run_given(sources: Iterable[str]) -> dict[str, Any]:
     """The names that the lab's given code binds."""
     module = sys.modules["given"] = types.ModuleType("given")
@@ -77,13 +107,22 @@ def run_given(sources: Iterable[str]) -> dict[str, Any]:
 def new_namespace(given: dict[str, Any]) -> dict[str, Any]:
     """An empty notebook's globals, with the given code. Takes over `__main__`, where dataclasses look."""
     module = sys.modules["__main__"] = types.ModuleType("__main__")
-    vars(module).update({"__blank__": _Blanks(), "get_ipython": _Shell, "display": _nothing}, **given)
+    vars(module).update(__blank__=_Blanks(), __default__=_default, __require__=_require)
+    vars(module).update({"get_ipython": _Shell, "display": _nothing}, **given)
+    # Colab has these, from Python 3.12.
+    vars(typing).setdefault("override", lambda method: method)
+    vars(itertools).setdefault("batched", _batched)
     return vars(module)
 
 
 def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any]) -> None:
     if step.cell:
-        exec(_compiled(step), namespace)
+        try:
+            exec(_compiled(step), namespace)
+        except Exception:
+            if not _DEFINITION.match(step.source):
+                raise
+            exec(_compiled(step, late_defaults=True), namespace)
         return
     # A stand-in has globals of its own: the student's helpers can't change it, nor it theirs.
     own = {"__name__": "__main__", **given}
@@ -92,7 +131,7 @@ def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any]) -> No
 
 
 @functools.cache
-def _compiled(step: Step) -> types.CodeType:
+def _compiled(step: Step, *, late_defaults: bool = False) -> types.CodeType:
     filename = f"<cell {step.cell}>"
     if step.cell:
         # Decorators such as torch.jit.script read the source back.
@@ -103,8 +142,29 @@ def _compiled(step: Step) -> types.CodeType:
         linecache.cache[filename] = (0, None, lines, filename)
     # Annotations stay unevaluated, as they do from Python 3.14 on: one that names nothing changes no result.
     flags = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    code: types.CodeType = compile("\n" * (step.line - 1) + step.source + "\n", filename, "exec", flags)
+    source = "\n" * (step.line - 1) + step.source + "\n"
+    tree = _with_late_defaults(ast.parse(source, filename)) if late_defaults else None
+    code: types.CodeType = compile(tree or source, filename, "exec", flags)
     return code
+
+
+def _with_late_defaults(tree: ast.Module) -> ast.Module:
+    """A default may need the lab's data, as `size=len(vocab)` does. Then only calls that rely on it fail."""
+
+    def guarded(function: ast.FunctionDef, parameter: ast.arg, default: ast.expr) -> ast.expr:
+        function.body.insert(0, ast.Expr(call("__require__", ast.Name(parameter.arg, ast.Load()))))
+        return call("__default__", ast.Lambda(ast.arguments([], [], None, [], [], None, []), default))
+
+    def call(name: str, argument: ast.expr) -> ast.expr:
+        return ast.Call(ast.Name(name, ast.Load()), [argument], [])
+
+    for node in [each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)]:
+        args = node.args
+        last = (args.posonlyargs + args.args)[-len(args.defaults) :]
+        args.defaults = [guarded(node, *pair) for pair in zip(last, args.defaults, strict=False)]
+        pairs = zip(args.kwonlyargs, args.kw_defaults, strict=True)
+        args.kw_defaults = [default and guarded(node, parameter, default) for parameter, default in pairs]
+    return ast.fix_missing_locations(tree)
 
 
 def locate(error: BaseException) -> tuple[int, int] | None:

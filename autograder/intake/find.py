@@ -15,8 +15,9 @@ from autograder.report import Receipt
 
 RECEIPT_FILE, TIMESTAMP_FILE = "receipt.json", "timestamp.txt"
 _MOODLE = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_.*")
-_CANVAS = re.compile(r"(?P<name>.*?)(?P<late>_LATE)?_(?P<id>\d+)_\d+_.+")
-_CANVAS_ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<id>anon_[A-Za-z0-9]+)_\d+_.+")
+_CANVAS_FILE = r"(\d+_.+|text\.html|link\.html)"  # an upload, typed text or a link
+_CANVAS = re.compile(rf"(?P<name>.*?)(?P<late>_LATE)?_(?P<id>\d+)_{_CANVAS_FILE}")
+_CANVAS_ANONYMOUS = re.compile(rf"(?P<late>LATE_)?(?P<id>anon_[A-Za-z0-9]+)_{_CANVAS_FILE}")
 _GITHUB_FOLDER = re.compile(r"(?P<prefix>.+?)(-submissions|_submissions_.+)")
 
 
@@ -106,7 +107,8 @@ def _unwrapped(name: str, entries: list[Entry]) -> tuple[str, list[Entry]]:
     inner = _inside(entries)
     if len(tops) != 1 or not inner or _MOODLE.fullmatch(top := tops.pop()):
         return name, entries
-    several = len({entry.path.parts[0] for entry in inner if entry.path.suffix == ".ipynb"}) > 1
+    handed_in = [entry for entry in inner if entry.path.suffix.lower() in (".ipynb", ".zip")]
+    several = len({entry.path.parts[0] for entry in handed_in}) > 1
     if several or top in (name, "submitted") or _GITHUB_FOLDER.fullmatch(top):
         return top, list(inner)
     return name, entries

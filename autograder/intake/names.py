@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
+Slot = int | str  # an argument's position or keyword
+ANY_SLOT = "*"
+
 
 @dataclass
 class Names:
@@ -14,13 +17,17 @@ class Names:
     now: set[str] = field(default_factory=set)  # read when the code runs
     later: set[str] = field(default_factory=set)  # read when a function that it defines is called
     calls: set[str] = field(default_factory=set)
-    passes: set[str] = field(default_factory=set)  # handed to a call as they are
     stores: set[str] = field(default_factory=set)  # `x.a = ...`, `x[i] = ...`, `@x.register`
     pokes: set[str] = field(default_factory=set)  # `x.method(...)` as a statement, which may change x
-    effects: set[str] = field(
-        default_factory=set
-    )  # bound or changed when a function that it defines is called
-    changes_arguments: bool = False
+    # How it uses a name, now or later.
+    invoked: set[str] = field(default_factory=set)  # `x(...)`
+    dotted: set[str] = field(default_factory=set)  # `x.a`
+    arguments: set[tuple[str, Slot, str]] = field(default_factory=set)  # function, slot, the name passed
+    # What happens when the function that it defines is called.
+    effects: set[str] = field(default_factory=set)  # globals bound or changed
+    slots: set[Slot] = field(default_factory=set)
+    changed_slots: set[Slot] = field(default_factory=set)
+    returns_function: bool = False
     declared_global: set[str] = field(default_factory=set)
     imports: list[str] = field(default_factory=list)
 
@@ -49,6 +56,8 @@ def _visit(node: ast.AST, found: Names) -> None:
         return _visit_function(node, found)
     if isinstance(node, ast.ClassDef):
         _visit_definition(node, found)
+        found.slots = _constructor_slots(node)
+        found.returns_function = any(getattr(each, "name", "") == "__call__" for each in node.body)
         return _merge(names_in([*node.bases, *node.keywords, *node.body]), found, hidden=set())
     if isinstance(node, _COMPREHENSIONS):
         inner = names_in(ast.iter_child_nodes(node))
@@ -59,9 +68,16 @@ def _visit(node: ast.AST, found: Names) -> None:
             found.stores |= _root(node)
         case ast.Call(func=ast.Name(id="setattr"), args=[owner, *_]):
             found.stores |= _root(owner)
+        case ast.Attribute(value=ast.Name(id=name)):
+            found.dotted.add(name)
+        case ast.Call(func=ast.Name(id=name)):
+            found.calls.add(name)
+            found.invoked.add(name)
+            passed: list[tuple[Slot, ast.expr]] = [*enumerate(node.args)]
+            passed += [(each.arg, each.value) for each in node.keywords if each.arg]
+            found.arguments |= {(name, slot, getattr(value, "id", "")) for slot, value in passed}
         case ast.Call():
             found.calls |= _root(node.func)
-            found.passes |= {each.id for each in node.args if isinstance(each, ast.Name)}
         case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
             found.pokes |= _root(method)
         case ast.AugAssign(target=ast.Name(id=name)):
@@ -102,14 +118,52 @@ def _visit_function(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, f
     changed = body.stores | body.pokes | body.effects
     found.later |= (body.now | body.later) - local
     found.effects |= (changed | body.declared_global) - local
-    found.changes_arguments |= bool(changed & parameters - {"self"}) or body.changes_arguments
-    found.imports += body.imports
+    slots = _slots(node.args)
+    found.slots = set(slots)
+    found.changed_slots = {slot for slot, parameter in slots.items() if parameter in changed}
+    if not isinstance(node, ast.Lambda):
+        found.returns_function = _may_return_function(node.body, parameters - body.calls)
+    _merge_uses(body, found, hidden=local)
+
+
+def _slots(arguments: ast.arguments, skip: int = 0) -> dict[Slot, str]:
+    """The parameter that takes each argument."""
+    positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)][skip:]
+    slots: dict[Slot, str] = dict(enumerate(positional))
+    slots.update({name: name for name in (*positional, *(each.arg for each in arguments.kwonlyargs))})
+    if arguments.vararg or arguments.kwarg:
+        slots[ANY_SLOT] = ""
+    return slots
+
+
+def _constructor_slots(node: ast.ClassDef) -> set[Slot]:
+    for each in node.body:
+        if isinstance(each, ast.FunctionDef) and each.name == "__init__":
+            return set(_slots(each.args, skip=1))
+    return {ANY_SLOT}
+
+
+def _may_return_function(body: list[ast.stmt], uncalled_parameters: set[str]) -> bool:
+    """Whether its result holds a function defined inside it, or one that it may have been handed."""
+    functions = {each.name for each in body if isinstance(each, ast.FunctionDef | ast.ClassDef)}
+    functions |= uncalled_parameters
+    last = body[-1]
+    return not isinstance(last, ast.Expr) and any(
+        isinstance(each, ast.Lambda) or getattr(each, "id", "") in functions for each in ast.walk(last)
+    )
 
 
 def _merge(inner: Names, found: Names, hidden: set[str]) -> None:
     """Add what a class body or a comprehension does, apart from the names that it keeps to itself."""
-    for kind in ("now", "later", "calls", "passes", "effects"):
+    for kind in ("now", "later", "calls", "effects"):
         getattr(found, kind).update(getattr(inner, kind) - hidden)
+    _merge_uses(inner, found, hidden)
+
+
+def _merge_uses(inner: Names, found: Names, hidden: set[str]) -> None:
+    found.invoked |= inner.invoked - hidden
+    found.dotted |= inner.dotted - hidden
+    found.arguments |= {each for each in inner.arguments if each[0] not in hidden}
     found.imports += inner.imports
 
 

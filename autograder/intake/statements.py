@@ -12,7 +12,11 @@ from autograder.intake.names import Names, names_in, single_imports
 from autograder.intake.syntax import Part, parts_of
 from autograder.program import BLANK
 
-Kind = Literal["import", "definition", "plain", "header", "control", "broken"]
+Kind = Literal["import", "definition", "plain", "header", "control", "probe", "broken"]
+# What a piece binds its name to, as far as its text tells. Only running it would tell what a "result" is.
+Value = Literal["module", "function", "data", "result"]
+_DATA = (ast.Constant, ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.BinOp, ast.UnaryOp)
+_DATA_FROM_LOOPS = (ast.ListComp, ast.SetComp, ast.DictComp)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BROKEN_BINDING = re.compile(r"\A(?:\s*(?:[@#].*)?\n)*\s*(?:(?:def|class)\s+(\w+)|(\w+)\s*=)")
 
@@ -27,6 +31,7 @@ class Piece:
     conditional: bool = False  # running the statement may not run it
     in_loop: bool = False
     unfinished: str = ""  # where it has a blank or an error: its code, less comments and docstrings
+    value: Value = "result"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +96,15 @@ def _statements(part: Part, body: list[ast.stmt]) -> Iterator[Statement]:
                 yield from pieces(child, origin, (*headers, names), in_loop)
         else:
             unfinished = _bare_code(node) if BLANK.encode() in text[start:end] else ""
-            yield Piece(_kind(node), names, span, bool(headers), in_loop, unfinished)
+            yield Piece(_kind(node), names, span, bool(headers), in_loop, unfinished, _value(node))
 
     for node in body:
         line, start, end = extent(node)
         line += part.line - 1
         if isinstance(node, ast.Import | ast.ImportFrom):
             for single in single_imports(node):
-                yield Statement(ast.unparse(single), line, (Piece("import", names_in([single])),))
+                piece = Piece("import", names_in([single]), value=_value(single))
+                yield Statement(ast.unparse(single), line, (piece,))
         else:
             yield Statement(text[start:end].decode(), line, tuple(pieces(node, start, (), False)))
 
@@ -129,7 +135,24 @@ def _kind(node: ast.stmt) -> Kind:
         return "definition"
     if isinstance(node, ast.Import | ast.ImportFrom):
         return "import"
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Name):
+        return "probe"  # as in `try: helper` and `except NameError:`
     return "control" if isinstance(node, ast.Break | ast.Continue | ast.Raise) else "plain"
+
+
+def _value(node: ast.stmt) -> Value:
+    match node:
+        case ast.Import():
+            return "module"
+        case ast.ImportFrom() | ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return "function"
+        case ast.AugAssign():
+            return "data"
+        case ast.Assign(targets=[ast.Name()], value=value) | ast.AnnAssign(value=value):
+            if isinstance(value, ast.Lambda | ast.Name | ast.Attribute | ast.IfExp):
+                return "function"
+            return "data" if isinstance(value, _DATA + _DATA_FROM_LOOPS) else "result"
+    return "result"
 
 
 def _bare_code(node: ast.stmt) -> str:

@@ -2,11 +2,11 @@
 
 import ast
 import re
-import sys
 import threading
 import warnings
 from dataclasses import dataclass
 
+from autograder.intake.elsewhere import on_the_cpu, without_newer_syntax
 from autograder.program import BLANK
 
 _STRING_COMMENT_OR_BLANK = re.compile(
@@ -37,7 +37,7 @@ class Part:
 
 def parts_of(source: str) -> list[Part]:
     """The whole cell if it is valid; otherwise its top-level statements, so that an error spoils just one."""
-    text = _STRING_COMMENT_OR_BLANK.sub(lambda match: match[1] or BLANK, source)
+    text = _STRING_COMMENT_OR_BLANK.sub(lambda match: match[1] or BLANK, on_the_cpu(source))
     if isinstance(body := _parse(text), list):
         return [Part(text, 1, body)]
     text = _WRAPPING_MAGIC.sub(lambda match: match[1] or "", text)
@@ -60,7 +60,7 @@ def _parse(text: str) -> list[ast.stmt] | str:
 def _attempt(text: str, line: int) -> tuple[Part, str]:
     body = _parse(text)
     if isinstance(body, str):
-        translated = _without_magics(_older_f_strings(text))
+        translated = _without_magics(without_newer_syntax(text))
         if isinstance(again := _parse(translated), list):
             return Part(translated, line, again), ""
         return Part(translated, line, None), again
@@ -76,18 +76,6 @@ def _without_magics(text: str) -> str:
     except Exception:  # its tokenizer gives up in many ways on text that is not Python
         return text
     return "\n" * (text.count("\n") - code.count("\n")) + translated.removesuffix("\n")
-
-
-def _older_f_strings(text: str) -> str:
-    """Colab's Python accepts f"{row["id"]}". Before 3.12 the inner quotes must differ from the outer."""
-    if sys.version_info >= (3, 12):
-        return text
-
-    def requote(string: re.Match[str]) -> str:
-        quote, other = string[1], "'" if string[1] == '"' else '"'
-        return re.sub(r"\{[^{}]*\}", lambda field: field[0].replace(quote, other), string[0])
-
-    return re.sub(r"""\b[fF](["'])(?:\{[^{}\n]*\}|(?!\1)[^{\n])+\1""", requote, text)
 
 
 def _split(text: str) -> list[Part]:

@@ -1,8 +1,9 @@
 """Decides which of a submission's files is the student's work on a lab, or why none can be graded."""
 
 import hashlib
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,10 @@ from autograder.intake.written import written_answers
 from autograder.lab import Cell, Lab
 
 MAX_NOTEBOOKS = 50
+# What Jupyter, editors and git's merge tools save beside a notebook.
+_BACKUP = re.compile(r"(-checkpoint\.ipynb|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.ipynb|~|\.bak|\.orig)$")
+# Pages printed from a notebook carry its name: "lab.ipynb - Colab.pdf".
+_EXPORTS = (".pdf", ".html", ".py", ".docx")
 
 
 class _NotThisLab(Refused):
@@ -39,7 +44,13 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
     damaged: list[str] = []
     foreign: list[str] = []
     files = [entry for entry in entries if not entry.is_folder]
-    for entry in _candidates(files):
+    unpacked: list[Entry] = []
+    for entry in files:
+        try:
+            unpacked += _opened(entry)
+        except Refused as error:
+            damaged.append(f"{entry.path} {error}")
+    for entry in _candidates(unpacked):
         try:
             work = _read(lab, entry)
         except _NotThisLab as error:
@@ -51,22 +62,23 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
             readable.append(work)
 
     worked = [work for work in readable if _is_worked(lab, work)]
+    worked = [work for work in worked if not _BACKUP.search(work.file)] or worked
     if len(worked) > 1 and len({_fingerprint(lab, work) for work in worked}) > 1:
         names = " and ".join(work.file for work in worked)
         raise Refused(f"{names} hold different answers. Hand in only the notebook that should count.")
     # Beside an untouched starter, the file that can't be read is the work.
     if not worked and (damaged or not readable):
-        found = ", ".join(str(entry.path) for entry in files[:5]) or "no file"
+        found = ", ".join(str(entry.path) for entry in (unpacked or files)[:5]) or "no file"
         raise Refused(" ".join(damaged or foreign) or f"There is no notebook (found {found}). {AGAIN}")
     work = min(worked or readable, key=lambda work: (not work.file.endswith(f"{lab.name}.ipynb"), work.file))
+    usual = (f"{lab.name}.ipynb", f"{lab.name}/{lab.name}.ipynb")  # the second is nbgrader's layout
     notes = [f"Not graded: {problem}" for problem in damaged + ([] if worked else foreign)]
-    if len(readable) + len(damaged) > 1 or not work.file.endswith(f"{lab.name}.ipynb"):
+    if len(readable) + len(damaged) + len(foreign) > 1 or work.file not in usual:
         notes.insert(0, f"Graded the file {work.file}.")
     return replace(work, notes=(*notes, *work.notes))
 
 
 def _candidates(files: list[Entry]) -> list[Entry]:
-    files = [inner for entry in files for inner in _opened(entry)]
     named = [entry for entry in files if _is_named_notebook(entry)]
     # A browser or a cloud drive may have dropped or changed the ending.
     others = [entry for entry in files if entry.path.suffix.lower() in ("", ".json", ".txt")]
@@ -79,19 +91,15 @@ def _candidates(files: list[Entry]) -> list[Entry]:
     )
 
 
-def _opened(entry: Entry) -> Iterator[Entry]:
+def _opened(entry: Entry) -> list[Entry]:
     if entry.path.suffix.lower() != ".zip":
-        yield entry
-        return
-    try:
-        inner = zip_entries(entry.read())
-    except Refused as error:
-        raise Refused(f"{entry.path} {error}") from error
-    yield from (replace(each, path=entry.path / each.path) for each in inner if not each.is_folder)
+        return [entry]
+    inner = zip_entries(entry.read())
+    return [replace(each, path=entry.path / each.path) for each in inner if not each.is_folder]
 
 
 def _is_named_notebook(entry: Entry) -> bool:
-    return ".ipynb" in entry.path.name.lower()
+    return ".ipynb" in entry.path.name.lower() and entry.path.suffix.lower() not in _EXPORTS
 
 
 def _read(lab: Lab, entry: Entry) -> Work:
@@ -149,9 +157,15 @@ def _notes(lab: Lab, cells: Sequence[Cell], answers: Answers) -> list[str]:
         notes.append(f"Some of the lab's cells were {change}; answers were found by name.")
     for name in lab.names:
         cell = answers.cell(name)
-        if cell and answers.attempts(name) > 1:
-            notes.append(f"{name} is defined more than once; the definition in cell {cell.number} counts.")
-        elif cell and found and cell.grade_id != name and answers.attempted(name):
+        if not cell:
+            notes += [
+                f"Cell {home.number} does not define {name}. Keep that name: answers are found by it."
+                for home in cells
+                if home.grade_id == name
+            ][:1]
+        elif verdict := answers.which_counts(name):
+            notes.append(f"{name} is defined more than once; {verdict}")
+        elif found and cell.grade_id != name and answers.attempted(name):
             notes.append(f"{name} was found by name, in cell {cell.number}.")
     for cell in cells:
         if cell.kind == "oversized":

@@ -14,6 +14,8 @@ MEAN = "def mean_dose(doses):\n    return sum(doses) / max(len(doses), 1)"
 WRONG_MEAN = "def mean_dose(doses):\n    return -1"
 STARTER = "def mean_dose(doses):\n    # my own comment\n    total = ???\n    return ???"
 WITH_FLOOR = "def mean_dose(doses):\n    return sum(doses) / max(len(doses), FLOOR)"
+ONE = "def one():\n    return 1"
+WITH_ONE = WITH_FLOOR.replace("FLOOR", "one()")
 FOREVER = "while True:\n    pass"
 
 
@@ -130,6 +132,73 @@ FULL_MARKS = {
         [],
     ),
     "newer f-string": (MEAN.replace("    return", '    print(f"{UNIT.split("m")} ok")\n    return'), [], []),
+    "f-string with a backslash and a line break": (
+        WITH_FLOOR.replace("FLOOR", 'len(f"{"\\n".join(\n["", ""])!s:>{1}}")'),
+        [],
+        [],
+    ),
+    "type parameters": (
+        "type Doses[T] = list[T]\n" + MEAN.replace("(doses):", "[T: (int, float)](doses: Doses[T]):"),
+        [],
+        [],
+    ),
+    "newer library": (
+        "from typing import override\nfrom itertools import batched\n@override\n"
+        + WITH_FLOOR.replace("FLOOR", "len(list(batched('abc', 2))[1])"),
+        [],
+        [],
+    ),
+    "device named outright": (WITH_FLOOR.replace("FLOOR", "{'cpu': 1}[device]"), ["device = 'cuda:0'"], []),
+    "default from the lab's data": (
+        MEAN.replace("(doses):", "(doses=len(table), *, n=1):"),
+        ["table = open('data.csv').read()"],
+        [],
+    ),
+    "built-in reused below": (MEAN, [], ["sum = 0", "max = np.max([1, 2])", "for len in (1, 2):\n    pass"]),
+    "built-in reused above": (MEAN, ["sum = 0\nsum += 1"], []),
+    "built-in from a star import": (
+        WITH_FLOOR.replace("FLOOR", "type(pow(1, 1)) is float"),
+        ["from math import *"],
+        [],
+    ),
+    "module's name reused": (MEAN, [], ["from random import random", "random = 4"]),
+    "module's function imported later": (
+        WITH_FLOOR.replace("FLOOR", "copy(1)"),
+        ["import copy"],
+        ["from copy import copy"],
+    ),
+    "helper's name reused": (
+        WITH_ONE,
+        [ONE],
+        ["one = one()", "one = abs(-2)", "from math import exp as one"],
+    ),
+    "helper mended below": (WITH_ONE, [ONE.replace("1", "9")], [ONE]),
+    "helper wrapped below": (
+        WITH_ONE,
+        [ONE.replace("1", "9")],
+        ["def ninth(f):\n    return lambda: f() // 9\none = ninth(one)"],
+    ),
+    "helper defined if missing": (WITH_ONE, ["try:\n    one\nexcept NameError:\n    one = lambda: 1"], []),
+    "answer's name reused": (
+        MEAN,
+        [],
+        [
+            "mean_dose = None",
+            "mean_dose = np.mean([1])",
+            "def use(f):\n    return f([1])\nmean_dose = use(mean_dose)",
+        ],
+    ),
+    "constant swept by an experiment": (
+        WITH_FLOOR,
+        ["FLOOR = 1"],
+        ["for n in (8, 9):\n FLOOR = n\n mean_dose([])"],
+    ),
+    "computed constant bound again from data": (WITH_FLOOR, ["FLOOR = abs(-1)"], ["FLOOR = len(table)"]),
+    "given code extended": (
+        WITH_FLOOR.replace("FLOOR", "len(tidy('abc', limit=1))"),
+        ["def tidy(note, limit=None):\n    return note.strip().lower()[:limit]"],
+        [],
+    ),
     "indented cell": ("  " + MEAN.replace("\n", "\n  "), [], []),
     "scratch cells": (MEAN, ["def (:", "'''", "x = [1,\n" * 50, "\0", "(" * 500, "1" + "+1" * 5000], ["???"]),
     "given code changed": (MEAN, [], ["def tidy(note):\n    return None"]),
@@ -148,6 +217,59 @@ def test_the_last_definition_counts_when_it_is_the_wrong_one(module_toy, grade_f
     report = grade_files(around(module_toy, MEAN, below=[WRONG_MEAN]))
     assert scores(report) == [0, 6, 5]
     assert "mean_dose is defined more than once; the definition in cell 17 counts." in report.notes
+
+
+@pytest.mark.parametrize(
+    ("answer", "below", "note"),
+    [
+        (MEAN, "def mean_dose(d)\n    return 0", "4 counts, as the later one in cell 17 has a syntax error."),
+        (MEAN, "def mean_dose(d):\n    return ???", "4 counts, as the later one in cell 17 has a ??? left."),
+        (
+            MEAN,
+            "if 0:\n    def mean_dose(d): pass",
+            "the last definition that its conditions let run counts.",
+        ),
+        (MEAN.replace("mean_dose", "mean"), "", "Cell 4 does not define mean_dose."),
+    ],
+)
+def test_a_note_says_which_definition_counts(module_toy, grade_files, answer, below, note):
+    assert note in grade_files(around(module_toy, answer, below=[below])).notes[0]
+
+
+def test_a_default_that_fails_costs_the_calls_that_rely_on_it(module_toy, grade_files):
+    exercise = grade_files(around(module_toy, WITH_FLOOR.replace("s):", "s, FLOOR=LOWEST):"))).exercises[0]
+    assert exercise.score == 0
+    assert "NameError at line 1 of cell 4: name 'LOWEST' is not defined" in exercise.checks[0].message
+
+
+@pytest.mark.parametrize(
+    ("string", "value"),
+    [
+        ('f"{d["a"]:>{d["a"] + 2}} {{x}} {d["a"] != 1}"', "  1 {x} False"),
+        ('f"{f"{d["a"]}"!r}\\n"', "'1'\n"),
+        ("f'{d['a'] # why\n}#'", "1#"),
+        ('("a" f"{d["a"]}" "b{}"\n f"{d["a"] + 1}")', "a1b{}2"),
+    ],
+)
+def test_newer_f_strings_keep_their_value_and_their_lines(string, value):
+    first, second = statements_of(f"text = {string}\npass")
+    namespace = {"d": {"a": 1}}
+    exec(first.source, namespace)
+    assert (namespace["text"], second.line) == (value, 2 + string.count("\n"))
+
+
+@pytest.mark.parametrize(
+    "rebinding",
+    [
+        "def spoil(f):\n    def g(d):\n        return -1\n    return functools.wraps(f)(g)\n"
+        "mean_dose = spoil(mean_dose)",
+        "class Spoil:\n    def __call__(self, d):\n        return -1\nmean_dose = Spoil()",
+        "def spoilt(d):\n    return -1\nTABLE = [spoilt]\nmean_dose = TABLE[0]",
+        "def spoilt(d):\n    return -1\nmean_dose = functools.partial(spoilt)",
+    ],
+)
+def test_a_function_assigned_last_counts_when_it_is_wrong(module_toy, grade_files, rebinding):
+    assert scores(grade_files(around(module_toy, MEAN, ["import functools"], [rebinding]))) == [0, 6, 5]
 
 
 def test_a_half_filled_answer_counts_over_a_starter_below_it(module_toy, grade_files):
@@ -169,9 +291,17 @@ def test_a_blank_costs_only_the_checks_that_reach_it(module_toy, grade_files, bl
     assert "??? to fill in at line 12 of cell 13" in exercise.checks[1].message
 
 
-def test_a_method_added_in_a_later_cell_counts(module_toy, grade_files):
+PICK = "def pick(self):\n    return random.choice(self.notes)"
+ADD_TO = "def add_to(cls):\n    return lambda method: setattr(cls, method.__name__, method)"
+EXPERIMENT = "def run(cls, log):\n    log.append(1)\n    cls().__class__.pick = None\nrun(Chart, [])"
+
+
+@pytest.mark.parametrize(
+    "patch", [f"{PICK}\nChart.pick = pick", f"{ADD_TO}\n@add_to(Chart)\n{PICK}\n{EXPERIMENT}"]
+)
+def test_a_method_added_in_a_later_cell_counts(module_toy, grade_files, patch):
     notebook = module_toy.solved(Chart=module_toy.right["Chart"].replace("random.choice(self.notes)", "???"))
-    notebook["cells"].append(code("def pick(self):\n    return random.choice(self.notes)\nChart.pick = pick"))
+    notebook["cells"].append(code(patch))
     assert scores(grade_files(notebook)) == FULL
 
 
@@ -222,6 +352,24 @@ def test_a_written_answer_survives_an_empty_copy_and_a_retyped_cell(module_toy, 
     notebook["cells"][-1] = code("To merge spellings.", "markdown")
     notebook["cells"].append(module_toy.notebook()["cells"][10])
     assert [each.text for each in grade_files(notebook).written] == ["With outliers.", "To merge spellings."]
+
+
+@pytest.mark.parametrize(
+    ("cell", "texts"),
+    [
+        (code("# To merge two spellings."), ["", "To merge two spellings."]),
+        (code("To merge two spellings."), ["", "To merge two spellings."]),
+        (code("'''To merge spellings.'''"), ["", "To merge spellings."]),
+        (code("# Try it on a note\nprint(tidy('A'))"), ["", ""]),
+        (code("## reflection 1\nOutliers.\n\n**Reflection 2:** Case.", "markdown"), ["Outliers.", "Case."]),
+        (code("**Your answer to Reflection 1** Outliers.", "markdown"), ["Outliers.", ""]),
+        (code("Reflection 1 said why.", "markdown"), ["", "Reflection 1 said why."]),
+    ],
+)
+def test_written_answers_in_a_cell_of_the_students_own(module_toy, grade_files, cell, texts):
+    notebook = module_toy.solved()
+    notebook["cells"].append(cell)
+    assert [each.text for each in grade_files(notebook).written] == texts
 
 
 def test_an_untouched_written_answer_is_empty(module_toy, grade_files):
@@ -303,7 +451,9 @@ FRAGMENTS = [
 
 @settings(max_examples=300)
 @given(
-    st.lists(st.sampled_from([*FRAGMENTS, "if x:", "else:", "return", "#", "\f", "import a"])).map("".join)
+    st.lists(
+        st.sampled_from([*FRAGMENTS, "if x:", "else:", "return", "f'{", "}", "#", "\f", "import a"])
+    ).map("".join)
 )
 def test_any_text_becomes_statements_that_stay_valid_when_emptied(source):
     for statement in statements_of(source):

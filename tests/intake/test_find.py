@@ -28,6 +28,7 @@ CLASSES = {
     ),
     "submitted": (["s01/toy/toy.ipynb", "s01/other/other.ipynb", "s02/other/other.ipynb"], ["s01"]),
     "canvas": (["a_b_LATE_11_901_toy-1.ipynb", "c_12_902_toy.pdf", "c_12_903_lab_1_2_x.ipynb"], ["11", "12"]),
+    "no-upload": (["a_11_link.html", "b_LATE_12_text.html", "c_13_903_toy.ipynb"], ["11", "12", "13"]),
     "anonymous": (["LATE_anon_x9Zq1_77_toy.ipynb"], ["anon_x9Zq1"]),
     "moodle": (
         ["A B_7_assignsubmission_file/toy.ipynb", "A B_8_assignsubmission_file_toy.ipynb"],
@@ -46,8 +47,9 @@ def test_ids(find, folder, as_zip):
     assert list(find(folder, files, as_zip)) == ids
 
 
-def test_a_zip_of_the_class_folder_itself(find):
-    assert list(find("download", ["week 3/s01.ipynb", "week 3/s02/a.ipynb"], as_zip=True)) == ["s01", "s02"]
+@pytest.mark.parametrize("second", ["s02/a.ipynb", "s02.zip"])
+def test_a_zip_of_the_class_folder_itself(find, second):
+    assert list(find("download", ["week 3/s01.ipynb", f"week 3/{second}"], as_zip=True)) == ["s01", "s02"]
 
 
 def test_canvas_says_who_is_late_but_not_when(find):

@@ -51,6 +51,25 @@ def test_a_notebook_in_the_students_own_zip(module_toy, grade_files):
     assert (report.score, report.file) == (15, "work.zip/lab/toy.ipynb")
 
 
+@pytest.mark.parametrize("name", ["toy-checkpoint.ipynb", "toy.ipynb.orig", "toy_REMOTE_41.ipynb"])
+def test_a_backup_beside_the_notebook(module_toy, grade_files, name):
+    older = module_toy.notebook(mean_dose="def mean_dose(doses): return 1")
+    report = grade_files({name: older, "toy.ipynb": module_toy.solved()})
+    assert (report.score, report.notes) == (15, ["Graded the file toy.ipynb."])
+
+
+def test_a_printout_and_a_damaged_zip_beside_the_notebook(module_toy, grade_files):
+    report = grade_files(
+        {"toy.ipynb - Colab.pdf": b"\xff", "data.zip": b"PK", "toy.ipynb": module_toy.solved()}
+    )
+    assert report.score == 15
+    assert [note.split(" is ")[0] for note in report.notes[1:]] == ["Not graded: data.zip"]
+
+
+def test_the_report_names_a_notebook_in_a_sub_folder(module_toy, grade_files):
+    assert grade_files({"final/toy.ipynb": module_toy.solved()}).notes == ["Graded the file final/toy.ipynb."]
+
+
 def test_a_byte_order_mark_and_crlf(module_toy, grade_files):
     assert grade_files(text(module_toy.solved()).replace("\n", "\r\n").encode("utf-8-sig")).score == 15
 
