@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 
+from autograder.grading.compare import mismatch
 from autograder.suite import Tensor, check, oracle, tensor
 
 from .attention import (
@@ -21,7 +22,8 @@ NORMS = [f"{norm}.{part}" for norm in ("norm1", "norm2") for part in ("weight", 
 LAST_LAYER = {"attention": ["attention.W_O.weight"], "ffn": ["ffn.net.2.weight", "ffn.net.2.bias"]}
 # Wide enough for any usual epsilon in the norms.
 TOLERANCE = {"rtol": 1e-3, "atol": 2e-3}
-DROPOUT_INPUT = (16, 20, D_MODEL)
+# Dropout needs many entries. Short sequences and one head keep them cheap for attention in plain loops.
+DROPOUT_INPUT, DROPOUT_HEADS = (80, 4, D_MODEL), 1
 
 
 @oracle
@@ -85,11 +87,10 @@ def expect_results(model, weights, x, mask=None, dtype="bool", num_heads=H):
 
 
 def in_both_modes(model, x):
-    """What the block adds to x in evaluation mode and in training mode, and the latter's result."""
-    steady = run(model, x)[0].array(x.shape) - x
+    """The block's results in evaluation mode, and then in training mode."""
+    evaluating = run(model, x)
     model.do("train")
-    output, _ = run(model, x)
-    return steady, output.array(x.shape) - x, output
+    return evaluating, run(model, x)
 
 
 def dropout_fault(x, steady, added, rate):
@@ -119,12 +120,16 @@ def dropout_fault(x, steady, added, rate):
 
 
 def expect_dropout(answer, rng, sublayer, rate, **settings):
-    model, _ = build(answer, rng, silent="ffn" if sublayer == "attention" else "attention", **settings)
+    silent = "ffn" if sublayer == "attention" else "attention"
+    model, _ = build(answer, rng, num_heads=DROPOUT_HEADS, silent=silent, **settings)
     x = random_input(rng, DROPOUT_INPUT)
-    steady, added, output = in_both_modes(model, x)
-    fault = dropout_fault(x, steady, added, rate)
+    (steady, steady_weights), (output, weights) = in_both_modes(model, x)
+    fault = dropout_fault(x, steady.array(x.shape) - x, output.array(x.shape) - x, rate)
     expected = f"about {rate:.0%} of its entries are dropped, and the rest multiplied by {1 / (1 - rate):.2f}"
     output.about(f"what {sublayer} adds to x in training mode", fault).expect_that(not fault, expected)
+    if sublayer == "attention":
+        same = not mismatch(weights.value, steady_weights.value, **TOLERANCE)
+        weights.expect_that(same, "the same weights as in evaluation mode", seen="they differ")
 
 
 @check(weight=2, hint="The block needs two separate layer norms, and passes d_ff on to ffn.", supporting=True)
@@ -218,8 +223,10 @@ def test_feed_forward_dropout(answer, rng):
 @check(weight=1, hint="Call dropout twice: once on what each sublayer adds.", supporting=True)
 def test_separate_dropout(answer, rng):
     """In training mode, the two sublayers are not dropped together."""
-    model, _ = build(answer, rng, dropout=0.3)
-    steady, added, output = in_both_modes(model, random_input(rng, DROPOUT_INPUT))
+    model, _ = build(answer, rng, num_heads=DROPOUT_HEADS, dropout=0.3)
+    x = random_input(rng, DROPOUT_INPUT)
+    (before, _), (output, _) = in_both_modes(model, x)
+    steady, added = before.array(x.shape) - x, output.array(x.shape) - x
     untouched = np.mean((np.abs(added) < 1e-5) & (np.abs(steady) > 0.02))
     # Two draws both drop 9% of the 3,840 entries, and over 20% less than once in 10^40 (Hoeffding's bound).
     output.about("the share of x to which nothing is added", untouched).expect_that(

@@ -15,15 +15,15 @@ def inputs(rng, b=B, h=H, n_q=N_Q, n_k=N_K, d_k=D_K, d_v=D_V):
 
 
 def large_inputs(rng, apart):
-    """Each row's scores lie around its own level, from -8,000 to 8,000, and float32 holds them exactly.
+    """Each row's scores lie around its own level, from -9,998 to 8,000, and float32 holds them exactly.
 
     With `apart`, keys 0 and 1 score thousands above or below the other three, which compete closely.
     """
     Q, K, V = inputs(rng, n_q=6, d_k=4)
     Q, K = np.round(Q * 4) / 4, np.round(K * 4) / 4
     # The first two features alone add level + gap * side to a score.
-    level = [-8000, 8000, -3000, 2000, 0, -7000] if apart else [8000, -8000, 2000, -3000, 0, 5000]
-    gap = [15000, -15000, 2000, -4000, 3000, 6000] if apart else 0
+    level = [-9998, 8000, -3000, 2000, 0, -7000] if apart else [8000, -8000, 2000, -3000, 0, 5000]
+    gap = [17000, -15000, 2000, -4000, 3000, 6000] if apart else 0
     side = [1, 0.5, 0, 0, 0]
     Q[..., 0], K[..., 0] = level, 2
     Q[..., 1], K[..., 1] = gap, np.multiply(side, 2)

@@ -50,6 +50,14 @@ def expect_for_lengths(answer, rng, lengths, **options):
     expect_probabilities(*evaluating(answer, rng, **options), draw_ids(rng, lengths), lengths)
 
 
+def arrived(gradient, layer):
+    """A sparse gradient does not come back as numbers, so it only has to exist."""
+    numbers = as_array(gradient)
+    if numbers is None:
+        return gradient is not None and layer.settings.get("sparse")
+    return numbers.any() and np.isfinite(numbers).all()
+
+
 def expect_dropout(answer, rng, rate, unit, **options):
     sizes = (ROWS + 1, EMBED, HIDDEN)
     model, weights = answer.make(*sizes, **options), probe_weights(rng, sizes, unit)
@@ -59,7 +67,7 @@ def expect_dropout(answer, rng, rate, unit, **options):
     ids = Shown(tensor(np.arange(1, ROWS + 1)[:, None]), f"<{ROWS} texts of one token>")
     result = flat(model(ids, Shown(tensor([1] * ROWS), "<their lengths>")), ROWS)
     seen = describe_dropout(result.array((ROWS,)), weights, rate)
-    result.about("training mode", seen).expect(f"dropout at rate {rate}")
+    result.about("the dropout seen in training mode", seen).expect(f"dropout at rate {rate}")
 
 
 @check(
@@ -75,7 +83,8 @@ def test_padding_idx(answer):
     """The embedding has padding_idx 0."""
     layers, result = answer.make(vocab_size=VOCAB, embed_dim=EMBED, hidden_dim=HIDDEN).layers()
     found = [layer.settings.get("padding_idx") for layer in layers if layer.kind == "Embedding"]
-    result.about("the embedding's padding_idx", found[0] if found else "no nn.Embedding").expect(0)
+    padding_idx = found[0] if found else "no nn.Embedding"
+    result.about("the embedding's padding_idx", padding_idx).expect_that(padding_idx == 0, "0")
 
 
 @check(weight=2, hint="Keep the defaults that the statement gives to embed_dim and hidden_dim.")
@@ -173,12 +182,13 @@ def test_gradients(answer, rng):
     """Gradients reach all three layers."""
     model = answer.make(*SIZES, 0.0)
     layers = expect_layers(model, SIZES)
+    # A linear layer that starts at zero passes back a gradient of zero, and is right all the same.
+    model.load({layers["Linear"].path("weight"): rng.uniform(0.5, 1, (1, 2 * HIDDEN))})
     gradient = model.gradients([np.ones(1)], tensor(draw_ids(rng, [T] * 4)), tensor([T] * 4))
     unreached = []
     for kind, layer in sorted(layers.items()):
         results = [gradient(layer.path(name), name) for name in layer.parameters]
-        arrays = [as_array(result.value) for result in results]
-        if not all(each is not None and each.any() and np.isfinite(each).all() for each in arrays):
+        if not all(arrived(result.value, layer) for result in results):
             unreached.append(kind)
     results[0].about("the layers that lack a gradient", unreached).expect_that(not unreached, "none")
 
