@@ -6,6 +6,7 @@ The checks and their inputs are ours, without the worker, the confinement, pytes
 import functools
 import importlib
 import inspect
+import itertools
 import sys
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,7 @@ class _Here:
     def __init__(self, namespace: dict[str, Any], props: dict[str, Any]) -> None:
         self._operations = Operations({}, props)
         self._operations._namespace = namespace
-
-    def next_call(self) -> int:
-        return 0
+        self.next_call = itertools.count(1).__next__
 
     def request(self, call: Call, operation: str, *, new_clock: bool = False, **fields: object) -> Any:
         try:

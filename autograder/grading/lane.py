@@ -1,5 +1,6 @@
 """A lane: a trusted process that collects a lab's suites once, then runs them on program after program."""
 
+import gc
 import os
 import signal
 import socket
@@ -47,6 +48,7 @@ class _Loop:
         suites: dict[str, list[pytest.Item]] = defaultdict(list)
         for item in session.items:
             suites[plugin.exercise_of(item.path)].append(item)
+        gc.freeze()  # all that is here stays, so no collection need look at it again
         while True:
             programs, seed, check = self._jobs.recv()
             items = [item for item in suites[programs[0].exercise] if check in (None, item.name)]

@@ -1,5 +1,6 @@
 """What a call returned, and what a check can expect of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
 
@@ -19,7 +20,9 @@ class Result:
     value: Any  # plain data of any kind: use a method below before relying on its form
     call: Call
     label: str = "the result"
-    arguments: tuple[tuple[str, Any, Any], ...] = ()  # name, as sent, as the call left it
+    arguments: Callable[[], list[tuple[str, Any, Any]]] = (
+        list  # fetches each one's name, as sent and as it is now
+    )
 
     def expect(self, expected: Any, rtol: float = 1e-4, atol: float = 1e-5) -> None:
         """Equal to `expected`: integers exactly, floats within the tolerance, in any container."""
@@ -62,7 +65,7 @@ class Result:
 
     def expect_unchanged(self) -> None:
         """The call left its arguments as they were."""
-        for name, before, after in self.arguments:
+        for name, before, after in self.arguments():
             if found := mismatch(after, before, 0, 0):
                 headline = f"The call changed its {name}."
                 raise failed(

@@ -65,8 +65,7 @@ class Session:
             if new_clock or self._check_seed is not None:
                 worker.watchdog.allow(self._seconds())
             if self._check_seed is not None:
-                seed, self._check_seed = self._check_seed, None
-                self._unwrap(call, *worker.request("reset", seed=seed))
+                fields["reset"], self._check_seed = self._check_seed, None
             return self._unwrap(call, *worker.request(operation, **fields))
         except Stopped as stop:
             self.close()

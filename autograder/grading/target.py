@@ -46,15 +46,22 @@ class Target:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Result:
         call = self._call(args, kwargs)
-        match self._send(call, "call", args, kwargs):
-            case (value, (list(after), dict(after_named))) if len(after) == len(args):
-                pairs = [(f"argument {k + 1}", *pair) for k, pair in enumerate(zip(args, after, strict=True))]
-                pairs += [(f"argument {key}", kwargs[key], after_named.get(key)) for key in kwargs]
-                data = [
-                    (name, _plain(sent), back) for name, sent, back in pairs if not isinstance(sent, Remote)
-                ]
-                return Result(value, call, arguments=tuple(data))
-        raise garbled()
+
+        def arguments() -> list[tuple[str, Any, Any]]:
+            match self._session.request(call, "arguments", number=call.number):
+                case (list(after), dict(named)) if len(after) == len(args):
+                    pairs = [
+                        (f"argument {k + 1}", *pair) for k, pair in enumerate(zip(args, after, strict=True))
+                    ]
+                    pairs += [(f"argument {key}", kwargs[key], named.get(key)) for key in kwargs]
+                    return [
+                        (name, _plain(sent), back)
+                        for name, sent, back in pairs
+                        if not isinstance(sent, Remote)
+                    ]
+            raise garbled()
+
+        return Result(self._send(call, "call", args, kwargs, number=call.number), call, arguments=arguments)
 
     def raises(self, error: type[Exception], *args: Any, **kwargs: Any) -> None:
         """The call raises `error`, or a subclass of it."""

@@ -32,8 +32,7 @@ def environment() -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "TMPDIR": tempfile.gettempdir(),
         "USER": "student",
-        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
-        "PYTHONMALLOC": "malloc",
+        "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # huge pages leave a fork fewer page tables to copy
         "CUDA_VISIBLE_DEVICES": "",
         "TOKENIZERS_PARALLELISM": "false",
     }

@@ -59,6 +59,7 @@ def _warm(setup: Setup) -> _Warm:
     exec(compile(setup.props, "<props>", "exec"), props)
     if "warm" in props:
         props["warm"](setup.policy.models)
+    worker.rehearse()
     return _Warm(given, props)
 
 

@@ -35,7 +35,7 @@ class Watchdog:
         """Start the clock again."""
         self._allowed, self._asleep = seconds, 0.0
         self._started = self._looked = time.monotonic()
-        self._cpu_before = self._cpu()
+        self._cpu_before: float | None = None  # read at the first look: most checks are over by then
 
     def waited(self) -> None:
         """Note that a tick went by in the middle of a request."""
@@ -48,7 +48,9 @@ class Watchdog:
         if now - self._looked < TICK:
             return
         self._looked = now
-        if self._cpu() - self._cpu_before + self._asleep > self._allowed:
+        cpu = self._cpu()
+        self._cpu_before = cpu if self._cpu_before is None else self._cpu_before
+        if cpu - self._cpu_before + self._asleep > self._allowed:
             raise Stopped("timeout", f"was still running after {self._allowed:g} s, and was stopped")
         if self._policy.processes > 1 and self._processes() > self._policy.processes:
             raise Stopped("processes", f"ran more than {self._policy.processes} processes at once")

@@ -19,6 +19,9 @@ LENGTH = struct.Struct("!Q")
 MAX_DEPTH = 32
 MAX_ITEMS = 200_000
 _DTYPES = frozenset("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split())
+_NAMES = {np.dtype(name): name for name in _DTYPES}  # asking a dtype for its name is slow
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_SCALARS = frozenset([str, float, bool, type(None)])
 _CONTAINERS: dict[str, Callable[[Any], Any]] = {"list": list, "tuple": tuple, "set": frozenset}
 
 
@@ -61,9 +64,10 @@ def encode(value: object, limit: int) -> bytes:
     def array(tag: str, data: NDArray[Any], requires_grad: bool = False) -> list[object]:
         nonlocal offset
         grow(data.nbytes)
-        buffers.append(data.astype(data.dtype.name, copy=False).tobytes())
+        name = _NAMES.get(data.dtype) or data.dtype.name
+        buffers.append(data.astype(name, copy=False).tobytes())
         offset += data.nbytes
-        return [tag, data.dtype.name, data.shape, offset - data.nbytes, requires_grad]
+        return [tag, name, data.shape, offset - data.nbytes, requires_grad]
 
     def walk(value: Any, depth: int) -> object:
         nonlocal items
@@ -72,42 +76,44 @@ def encode(value: object, limit: int) -> bytes:
             raise WireError(f"holds more than {MAX_ITEMS:,} items")
         if depth > MAX_DEPTH:
             raise WireError("contains itself, or is nested too deeply")
-        if value is None or isinstance(value, bool | float):
-            return value
-        if isinstance(value, int):
-            return value if value.bit_length() <= 64 else ["opaque", "integer of more than 64 bits"]
+        # The commonest come first: this runs for every item of every message.
         if isinstance(value, str):
             grow(len(value))
             return value
-        if isinstance(value, np.floating):
-            return float(value)
-        if isinstance(value, np.integer | np.bool_):
-            return value.item()
-        if isinstance(value, list | tuple | Set):
-            tag = "list" if isinstance(value, list) else "tuple" if isinstance(value, tuple) else "set"
-            return [tag, [walk(item, depth + 1) for item in value]]
-        if isinstance(value, Mapping):
-            return ["dict", [[walk(key, depth + 1), walk(item, depth + 1)] for key, item in value.items()]]
+        if isinstance(value, int):
+            return value if value.bit_length() <= 64 else ["opaque", "integer of more than 64 bits"]
+        if value is None or isinstance(value, float):
+            return value
+        if isinstance(value, (list, tuple)):
+            return ["list" if isinstance(value, list) else "tuple", [walk(item, depth + 1) for item in value]]
         if isinstance(value, np.ndarray):
             if value.dtype == np.longdouble:
                 value = value.astype(np.float64)
-            if value.dtype.name in _DTYPES:
+            if value.dtype in _NAMES or value.dtype.name in _DTYPES:
                 return array("array", np.asarray(value))
             return ["opaque", f"array of dtype {value.dtype}"]
         if isinstance(value, Tensor):
             return array("tensor", value.array, value.requires_grad)
         if isinstance(value, Ref):
             return ["ref", value.id]
+        if isinstance(value, (dict, Mapping)):
+            return ["dict", [[walk(key, depth + 1), walk(item, depth + 1)] for key, item in value.items()]]
         torch = sys.modules.get("torch")
         if torch and isinstance(value, torch.Tensor) and value.layout == torch.strided:
             if value.numel() > limit:
                 grow(value.numel())
-            plain = value.detach().float() if value.dtype == torch.bfloat16 else value.detach()
+            plain = value.detach().float() if value.dtype == torch.bfloat16 else value
             if str(plain.dtype).removeprefix("torch.") in _DTYPES:
                 return array("tensor", plain.numpy(force=True))
+        if isinstance(value, np.floating):
+            return float(value)
+        if isinstance(value, (np.integer, np.bool_)):
+            return value.item()
+        if isinstance(value, Set):
+            return ["set", [walk(item, depth + 1) for item in value]]
         return ["opaque", type(value).__name__]
 
-    header = json.dumps(walk(value, 0), separators=(",", ":")).encode()
+    header = _to_json(walk(value, 0)).encode()
     size = offset
     grow(LENGTH.size + len(header))
     return b"".join([LENGTH.pack(len(header)), header, *buffers])
@@ -123,11 +129,9 @@ def decode(message: bytes, revive: Callable[[Tensor | Ref], object] = lambda val
         items += 1
         if depth > MAX_DEPTH or items > MAX_ITEMS:
             raise WireError("is too deep or too long")
+        if type(node) in _SCALARS or (type(node) is int and node.bit_length() <= 64):
+            return node
         match node:
-            case None | bool() | float() | str():
-                return node
-            case int() if node.bit_length() <= 64:
-                return node
             case ["list" | "tuple" | "set" as tag, list(content)]:
                 return _CONTAINERS[tag]([walk(item, depth + 1) for item in content])
             case ["dict", list(pairs)]:

@@ -10,6 +10,8 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from autograder.program import Blank, Step, locate, new_namespace, run_step
 from autograder.sandbox import seeding, wire
 
@@ -25,6 +27,7 @@ class Operations:
         self._steps: list[Step] = []
         self._unbound: dict[str, BaseException] = {}
         self._objects: list[Any] = []
+        self._arguments: dict[int, Arguments] = {}
 
     def prepare(self, imports: list[str]) -> None:
         """Begin a program. Imports come first, so that a slow library is not charged to the answer."""
@@ -47,14 +50,18 @@ class Operations:
         """Load the answer anew, so that what one check leaves in a class or a global can't fail the next."""
         seeding.seed_all(seed)
         self._objects.clear()
+        self._arguments.clear()
         self._namespace = new_namespace(self._given)
         for step in self._steps:
             run_step(step, self._namespace, self._given)
 
-    def call(self, target: tuple[Any, str], arguments: Arguments) -> tuple[Any, Arguments]:
-        """The result, and the arguments as the call left them."""
-        args, kwargs = arguments
-        return self._find(target)(*args, **kwargs), arguments
+    def call(self, target: tuple[Any, str], arguments: Arguments, number: int = 0) -> Any:
+        args, kwargs = self._arguments[number] = arguments
+        return self._find(target)(*args, **kwargs)
+
+    def arguments(self, number: int) -> Arguments:
+        """Those of an earlier call of this check, as they are now."""
+        return self._arguments[number]
 
     def repeat(self, target: tuple[Any, str], arguments: Arguments, times: int) -> list[Any]:
         function = self._find(target)
@@ -66,7 +73,7 @@ class Operations:
         ]
 
     def make(self, target: tuple[Any, str], arguments: Arguments) -> wire.Ref:
-        return self._keep(self.call(target, arguments)[0])
+        return self._keep(self.call(target, arguments))
 
     def prop(self, name: str, arguments: Arguments) -> wire.Ref:
         args, kwargs = arguments
@@ -112,7 +119,7 @@ class Operations:
                 leaves[index] = value
         for leaf in leaves.values():
             leaf.grad = None
-        result = self.call(target, arguments)[0]
+        result = self.call(target, arguments)
         outputs = result if isinstance(result, tuple | list) else [result]
         pairs = zip(outputs, upstream, strict=False)
         terms = [(out * torch.from_numpy(weight)).sum() for out, weight in pairs if weight is not None]
@@ -162,6 +169,8 @@ def serve(channel: socket.socket, given: dict[str, Any], props: dict[str, Any], 
         request = incoming.read(wire.LENGTH.unpack(header)[0])
         try:
             name, fields = wire.decode(request, operations._revive)
+            if "reset" in fields:  # rides on a check's first request, to save a round trip
+                operations.reset(fields.pop("reset"))
             operation: Callable[..., Any] = getattr(operations, name)
             reply = wire.encode(("value", operation(**fields)), limit)
         except wire.WireError as error:
@@ -169,6 +178,14 @@ def serve(channel: socket.socket, given: dict[str, Any], props: dict[str, Any], 
         except BaseException as error:
             reply = wire.encode(("raised", operations._describe(error)), limit)
         channel.sendall(wire.LENGTH.pack(len(reply)) + reply)
+
+
+def rehearse() -> None:
+    """Python tunes code during its first calls. Done before a fork, that is done for every worker."""
+    sample = ("call", {"a": [0, 0.5, None, {"b"}], "c": np.zeros(2), "d": wire.Tensor(np.zeros(2))})
+    for _ in range(20):
+        wire.decode(wire.encode(sample, 1 << 20))
+        seeding.seed_all(0)
 
 
 def _fresh(value: Any) -> Any:
