@@ -2,7 +2,7 @@
 
 
 class CourseError(Exception):
-    """The call or the course folder is wrong. The message tells the instructor the cause and the next step."""
+    """The call or the course folder is wrong. The message gives the cause and the next step."""
 
 
 class Refused(Exception):

@@ -74,7 +74,8 @@ def mismatch(got: Any, expected: Any, rtol: float, atol: float) -> Mismatch | No
             return Mismatch("type", described(got), described(expected))
     if isinstance(expected, list | tuple):
         if len(got) != len(expected):
-            return Mismatch("length", f"{len(got)}: {show(got)}", f"{len(expected)}: {show(expected)}")
+            ours, theirs = (f"{show(each)}, of length {len(each)}" for each in (got, expected))
+            return Mismatch("length", ours, theirs)
         return _items(got, expected, range(len(expected)), rtol, atol)
     if isinstance(expected, dict):
         if got.keys() != expected.keys():

@@ -84,29 +84,27 @@ class Grader:
 
         reports = []
         for exercise in exercises:
-            if exercise.name not in uses:
+            name = exercise.name
+            if name not in uses:
                 reports.append(_not_attempted(exercise, answers))
                 continue
-            program, trial, diagnosis, notes = programs[exercise.name], own[exercise.name], None, []
-            faulty = [name for name in uses[exercise.name] if name not in own or not own[name].passed]
-            stand_ins = {name: code for name in faulty if (code := self.known[name].stand_in)}
+            program, trial, diagnosis, notes = programs[name], own[name], None, []
+            faulty = [earlier for earlier in uses[name] if earlier not in own or not own[earlier].passed]
+            # A right answer can still fail its caller, as one in float64 does a float32 layer.
+            suspect = faulty or (uses[name] if any(verdict.raised for verdict in trial.verdicts) else [])
+            stand_ins = {earlier: code for earlier in suspect if (code := self.known[earlier].stand_in)}
             if not trial.passed and stand_ins:
-                mended = answers.program(exercise.name, stand_ins)
+                mended = answers.program(name, stand_ins)
                 second = self.runner.submit(mended, seed).result()
-                if second.share >= trial.share:
-                    program, trial, faulty = (
-                        mended,
-                        second,
-                        [name for name in faulty if name not in stand_ins],
-                    )
-                    notes.append(
-                        f"Graded over a correct {' and '.join(stand_ins)}, so as not to charge you twice."
-                    )
+                if second.share > trial.share or (faulty and second.share == trial.share):
+                    program, trial = mended, second
+                    notes.append(_stand_in_note(list(stand_ins), bool(faulty)))
+                    faulty = [earlier for earlier in faulty if earlier not in stand_ins]
             if not trial.passed:
-                self._require_sound_suite(exercise.name, seed)
+                self._require_sound_suite(name, seed)
                 # Over another faulty answer, the results say nothing certain about this one.
                 diagnosis = self._diagnose(program, trial, seed) if explain and not faulty else None
-            reports.append(_report(exercise, trial, diagnosis, notes, answers.cell(exercise.name), cells))
+            reports.append(_report(exercise, trial, diagnosis, notes, answers.cell(name), cells))
         return reports
 
     def with_answer(self, exercise: str, code: str) -> Answers:
@@ -157,6 +155,12 @@ def _require_a_suite_each(lab: Lab, suites: Path) -> None:
         raise CourseError(
             f"{found[name]} has no exercise: {lab.name} has no answer cell {name!r}. Rename one."
         )
+
+
+def _stand_in_note(names: list[str], faulty: bool) -> str:
+    if faulty:
+        return f"Graded over a correct {' and '.join(names)}, so as not to charge you twice."
+    return f"Graded over another {' and '.join(names)}, since it raises an error over yours."
 
 
 def _not_attempted(exercise: Exercise, answers: Answers) -> ExerciseReport:

@@ -70,7 +70,7 @@ class Session:
         except Stopped as stop:
             self.close()
             self._timeouts[-1] = stop.kind == "timeout"
-            message = f"Your code {stop.reason}.\nCalled:   {call.describe()}"
+            message = f"Your code {stop.reason}.\n{_called(call)}"
             raise CheckFailed(message, {"call": call.number, "stopped": stop.kind}) from None
 
     def close(self) -> None:
@@ -117,7 +117,7 @@ class Session:
         if kind == "value":
             return content
         if kind == "unsendable" and isinstance(content, str):
-            message = f"The result {content[:100]}.\nCalled:   {call.describe()}"
+            message = f"The result {content[:100]}.\n{_called(call)}"
             raise CheckFailed(message, {"call": call.number, "stopped": kind})
         try:
             raised = _Raised.model_validate(content)
@@ -137,12 +137,16 @@ class Session:
                 f"Your code raised {name}{f' at {where}' if where else ''}{f': {text}' if text else '.'}"
             ]
         lines += [f"Line:     {source[:200]}"] if source else []
-        lines += [f"Called:   {call.describe()}".replace("\n", "\n" + " " * 10)]
+        lines += [] if "SyntaxError" in raised.types else [_called(call)]
         lines += self._stalled.values() if name == "NameError" else []
         evidence = {"call": call.number, "raised": name, "text": text}
         error = AnswerRaised("\n".join(lines), evidence, location)
         error.types = raised.types
         return error
+
+
+def _called(call: Call) -> str:
+    return f"Called:   {call.describe()}".replace("\n", "\n" + " " * 10)
 
 
 def garbled() -> CheckFailed:

@@ -51,7 +51,8 @@ class Target:
             match self._session.request(call, "arguments", number=call.number):
                 case (list(after), dict(named)) if len(after) == len(args):
                     pairs = [
-                        (f"argument {k + 1}", *pair) for k, pair in enumerate(zip(args, after, strict=True))
+                        (f"argument number {k + 1}", *pair)
+                        for k, pair in enumerate(zip(args, after, strict=True))
                     ]
                     pairs += [(f"argument {key}", kwargs[key], named.get(key)) for key in kwargs]
                     return [

@@ -30,6 +30,10 @@ class Verdict:
         return not (self.passed or never_ran or "stopped" in evidence)
 
     @property
+    def raised(self) -> bool:
+        return self.evidence is not None and "raised" in self.evidence
+
+    @property
     def reached_blank(self) -> bool:
         return self.evidence is not None and self.evidence.get("raised") == "Blank"
 

@@ -49,7 +49,7 @@ def folder_entries(folder: Path) -> Iterator[Entry]:
     while pending:
         parent, relative = pending.pop()
         for child in sorted(os.scandir(parent), key=lambda child: child.name):
-            if _is_clutter(child.name):
+            if is_clutter(child.name):
                 continue
             path = relative / _printable(child.name)
             if child.is_dir(follow_symlinks=False):
@@ -74,7 +74,7 @@ def zip_entries(source: Path | bytes) -> list[Entry]:
         path = PurePosixPath(member.filename.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or member.filename[1:3] in (":/", ":\\"):
             raise Refused(f"would unpack {member.filename!r} outside its folder. Make the zip again.")
-        if path.parts and not any(map(_is_clutter, path.parts)):
+        if path.parts and not any(map(is_clutter, path.parts)):
             reader = None if stat.S_ISLNK(member.external_attr >> 16) else partial(_unpack, archive, member)
             entries.append(Entry(path, member.file_size, reader, member.is_dir()))
     return entries
@@ -86,7 +86,7 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         return file.read(member.file_size)
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in _CLUTTER
 
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from autograder.intake.entries import Entry, _is_clutter
+from autograder.intake.entries import Entry, is_clutter
 
 STAFF_NAME, STAFF_EMAIL = "Course staff", "staff@course.invalid"
 _TIMEOUT = 600
@@ -74,7 +74,7 @@ class Git:
         for line in self.run("ls-tree", "-r", "-z", "--long", commit).split(b"\0")[:-1]:
             details, name = line.decode(errors="replace").split("\t", 1)
             mode, kind, blob, size = details.split()
-            if kind == "blob" and not any(not part or _is_clutter(part) for part in name.split("/")):
+            if kind == "blob" and not any(not part or is_clutter(part) for part in name.split("/")):
                 reader = None if mode == "120000" else partial(self.run, "cat-file", "blob", blob)
                 yield Entry(PurePosixPath(name), int(size), reader), blob
 

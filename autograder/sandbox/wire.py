@@ -10,6 +10,8 @@ import struct
 import sys
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -105,7 +107,7 @@ def encode(value: object, limit: int) -> bytes:
             plain = value.detach().float() if value.dtype == torch.bfloat16 else value
             if str(plain.dtype).removeprefix("torch.") in _DTYPES:
                 return array("tensor", plain.numpy(force=True))
-        if isinstance(value, np.floating):
+        if isinstance(value, (np.floating, Fraction, Decimal)):
             return float(value)
         if isinstance(value, (np.integer, np.bool_)):
             return value.item()

@@ -25,7 +25,7 @@ class Operations:
         self._given, self._props = given, props
         self._namespace: dict[str, Any] = {}
         self._steps: list[Step] = []
-        self._unbound: dict[str, BaseException] = {}
+        self._unbound: dict[str, tuple[Step, BaseException]] = {}
         self._objects: list[Any] = []
         self._arguments: dict[int, Arguments] = {}
 
@@ -42,7 +42,7 @@ class Operations:
         try:
             run_step(step, self._namespace, self._given)
         except BaseException as error:
-            self._unbound.update(dict.fromkeys(step.names, error))
+            self._unbound.update(dict.fromkeys(step.names, (step, error)))
             raise
         self._steps.append(step)
 
@@ -126,7 +126,7 @@ class Operations:
         total = sum(terms, torch.zeros(()))
         if total.requires_grad:
             total.backward()
-        return {key: leaf.grad for key, leaf in leaves.items()}
+        return {key: None if leaf.grad is None else leaf.grad.to_dense() for key, leaf in leaves.items()}
 
     def _find(self, target: tuple[Any, str]) -> Any:
         owner, name = target
@@ -150,12 +150,21 @@ class Operations:
         return torch.from_numpy(value.array).clone().requires_grad_(value.requires_grad)
 
     def _describe(self, error: BaseException) -> dict[str, Any]:
-        if isinstance(error, NameError):
-            # The name is missing because the statement that binds it failed: that is the cause to show.
-            error = self._unbound.get(error.name or "", error)
+        text = None
+        if isinstance(error, NameError) and error.name in self._unbound:
+            # The name is missing because the statement that binds it failed.
+            step, cause = self._unbound[error.name]
+            if isinstance(cause, SyntaxError | Blank) or not locate(error):
+                error = cause
+            else:
+                text = (
+                    f"{error.name!r} could not be loaded, since line {step.line} of cell {step.cell} failed "
+                    f"({type(cause).__name__}: {str(cause)[:150]}). An answer is graded without the "
+                    "notebook's data, files and network, so it must work from its arguments."
+                )
         return {
             "types": ["Blank"] if isinstance(error, Blank) else [cls.__name__ for cls in type(error).__mro__],
-            "text": str(error.msg if isinstance(error, SyntaxError) else error)[:500],
+            "text": text or str(error.msg if isinstance(error, SyntaxError) else error)[:500],
             "location": locate(error),
         }
 

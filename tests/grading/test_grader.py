@@ -29,6 +29,33 @@ def test_the_students_own_code_counts_where_it_does_better_than_the_stand_in(toy
     assert (mean.score, spread.score, spread.notes) == (0, 6, [])
 
 
+def test_a_right_answer_that_its_caller_cannot_use_costs_nothing(toy_grader):
+    mean, spread, _ = grade(
+        toy_grader,
+        mean_dose="from decimal import Decimal\ndef mean_dose(d): return Decimal(sum(d)) / (len(d) or 1)",
+    )
+    assert (mean.score, spread.score) == (4, 6)
+    assert spread.notes == ["Graded over another mean_dose, since it raises an error over yours."]
+
+
+def test_an_answer_that_needs_the_notebooks_data_is_told_which_name(toy_grader):
+    source = "WEIGHTS = open('weights.txt').read()\ndef mean_dose(doses):\n    return len(WEIGHTS)"
+    check = grade(toy_grader, mean_dose=source)[0].checks[0]
+    assert check.message.startswith(
+        "Your code raised NameError at line 3 of cell 1: 'WEIGHTS' could not be loaded, "
+        "since line 1 of cell 1 failed (FileNotFoundError"
+    )
+
+
+def test_a_change_to_the_known_answers_renews_a_cached_diagnosis(toy):
+    known = toy.root / "tests/hidden/toy/answers/mean_dose.toml"
+    for word in ("total", "sum"):
+        known.write_text(known.read_text().replace("return the total", f"return the {word}"))
+        with Grader(toy.course, "toy", offered(), jobs=1) as grader:
+            mean = grade(grader, mean_dose="def mean_dose(xs): return sum(xs)")[0]
+        assert mean.diagnosis == f"You return the {word}, not the mean."
+
+
 def test_a_stand_in_earns_nothing_for_its_own_exercise(toy_grader):
     mean, spread, _ = grade(toy_grader, mean_dose="def mean_dose(doses): return ???")
     assert (mean.score, spread.score) == (0, 6)
@@ -45,7 +72,7 @@ def test_a_changed_argument_is_shown(toy_grader):
     spread = grade(toy_grader, spread=source)[1]
     assert spread.score == 5
     assert spread.checks[1].message.startswith(
-        "The call changed its argument 1.\nCalled:   spread([3.0, 1.0, 2.0])"
+        "The call changed its argument number 1.\nCalled:   spread([3.0, 1.0, 2.0])"
     )
 
 

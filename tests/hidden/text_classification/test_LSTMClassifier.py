@@ -50,12 +50,9 @@ def expect_for_lengths(answer, rng, lengths, **options):
     expect_probabilities(*evaluating(answer, rng, **options), draw_ids(rng, lengths), lengths)
 
 
-def arrived(gradient, layer):
-    """A sparse gradient does not come back as numbers, so it only has to exist."""
+def arrived(gradient):
     numbers = as_array(gradient)
-    if numbers is None:
-        return gradient is not None and layer.settings.get("sparse")
-    return numbers.any() and np.isfinite(numbers).all()
+    return numbers is not None and numbers.any() and np.isfinite(numbers).all()
 
 
 def expect_dropout(answer, rng, rate, unit, **options):
@@ -188,7 +185,7 @@ def test_gradients(answer, rng):
     unreached = []
     for kind, layer in sorted(layers.items()):
         results = [gradient(layer.path(name), name) for name in layer.parameters]
-        if not all(arrived(result.value, layer) for result in results):
+        if not all(arrived(result.value) for result in results):
             unreached.append(kind)
     results[0].about("the layers that lack a gradient", unreached).expect_that(not unreached, "none")
 
