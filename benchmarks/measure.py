@@ -26,8 +26,12 @@ def measure(folder: Path, module: str, *args: object) -> Cost:
     done, samples = threading.Event(), [0]
 
     def sample() -> None:
-        while not done.wait(0.5):
+        pause = 0.5
+        while not done.wait(pause):
+            before = time.thread_time()
             samples.append(sum(map(_proportional_size, psutil.Process().children(recursive=True))))
+            # A reading walks every page table, on a core that the command could use. Keep that to 2%.
+            pause = max(0.5, 50 * (time.thread_time() - before))
 
     sampler = threading.Thread(target=sample)
     with tempfile.TemporaryFile() as log:

@@ -45,9 +45,13 @@ def distilgpt2_tokenizer():
 
 def tiny_gpt2(weights):
     """A copy, so that what an answer does to it in one check can't fail another."""
-    model = copy.deepcopy(_shared["tiny_gpt2"])
-    model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-    return model
+    model = _shared["tiny_gpt2"]
+    # deepcopy takes these for copies that it has already made, which halves its time.
+    replacements = {
+        id(parameter): torch.nn.Parameter(torch.from_numpy(weights[name]).float())
+        for name, parameter in model.named_parameters()
+    }
+    return copy.deepcopy(model, replacements)
 
 
 def tokenizer(words):
