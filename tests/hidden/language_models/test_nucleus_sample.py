@@ -28,7 +28,9 @@ def expect_nucleus(answer, logits, expect=expect_support, **options):
 @check(weight=4, hint="Keep tokens until their total reaches p, the one that takes it there included.")
 def test_cut(answer, rng):
     """Draws from the smallest set of most probable tokens that reaches p."""
-    expect_nucleus(answer, logits_for(rng, [0.29, 0.24, 0.2, 0.16, 0.11]), p=0.728, temperature=1.0)
+    # The nucleus holds 3 of 7 tokens, which is far from the share p of them.
+    logits = logits_for(rng, [0.29, 0.24, 0.2, 0.16, 0.05, 0.04, 0.02])
+    expect_nucleus(answer, logits, p=0.728, temperature=1.0)
 
 
 @check(weight=4, hint="Within the nucleus, tokens keep their proportions: scale them to sum to 1.")
@@ -71,7 +73,9 @@ def test_lowest_temperature(answer, rng):
 @check(weight=2, hint="At p = 1 nothing is cut, but a token of probability 0 still can't be drawn.")
 def test_everything(answer, rng):
     """At p = 1, draws every token except those whose logit is -inf."""
-    expect_nucleus(answer, logits_for(rng, [0.5, 0.25, 0.25, 0, 0], level=-25), p=1.0, temperature=1.0)
+    # Not shuffled: with these ties, some orders let a wrongly undone sort hit the right tokens.
+    logits = tensor(rng.uniform(-26, -24) + np.array([-math.inf, -math.inf, math.log(2), 0, 0]))
+    expect_nucleus(answer, logits, p=1.0, temperature=1.0)
 
 
 @check(

@@ -51,7 +51,7 @@ def test_banned(answer, rng):
     """Never draws a token whose logit is -inf."""
     for temperature, level in [(1.0, -25), (1000.0, 700)]:
         logits = logits_for(rng, [0.52, 0.48, 0, 0, 0], temperature, level)
-        logits.array[logits.array > -1e30] = level + rng.uniform(0, 0.2, size=2)
+        logits.array[logits.array > -1e30] = level + rng.permutation([0, rng.uniform(0.1, 0.2)])
         expect_softmax(answer, logits, temperature, expect_support)
 
 
