@@ -39,6 +39,7 @@ def run_visible_check(exercise, *edits):
         assert old in answer
         answer = answer.replace(old, new)
     namespace = run_cells()
+    namespace["torch"].manual_seed(0)
     exec(answer, namespace)
     exec(CELLS[f"check_{exercise}"].source, namespace)
 
