@@ -14,6 +14,7 @@ import pytest
 import torch
 
 from autograder.authoring.run import run_notebook
+from autograder.sandbox.seeding import seed_all
 
 MASTER = Path(__file__).parents[2] / "source" / "language_models" / "language_models.ipynb"
 CELLS = {cell.id: cell for cell in nbformat.read(MASTER, as_version=4).cells}
@@ -242,9 +243,7 @@ def test_the_indexed_search_agrees_with_a_search_of_the_whole_corpus():
 def check_edited(exercise, old, new):
     """Run an exercise's visible check on its solution with one edit, and with no ordinary cell."""
     namespace = run_cells(*EXERCISES)
-    namespace["random"].seed(0)
-    namespace["np"].random.seed(0)
-    namespace["torch"].manual_seed(0)
+    seed_all(0)
     assert old in CELLS[exercise].source
     exec(CELLS[exercise].source.replace(old, new), namespace)
     exec(CELLS[f"check_{exercise}"].source, namespace)

@@ -14,6 +14,7 @@ import transformers
 from IPython.core.inputtransformer2 import TransformerManager
 
 from autograder.authoring.run import run_notebook
+from autograder.sandbox.seeding import seed_all
 
 MASTER = Path(__file__).parents[2] / "source/text_classification/text_classification.ipynb"
 CELLS = {cell.id: cell for cell in nbformat.read(MASTER, as_version=4).cells}
@@ -39,7 +40,7 @@ def run_visible_check(exercise, *edits):
         assert old in answer
         answer = answer.replace(old, new)
     namespace = run_cells()
-    namespace["torch"].manual_seed(0)
+    seed_all(0)
     exec(answer, namespace)
     exec(CELLS[f"check_{exercise}"].source, namespace)
 
