@@ -7,7 +7,7 @@ from pathlib import Path
 def write_whole(path: Path, content: str | bytes) -> None:
     """Replace `path` in one step, so that a reader sees the old content or the new."""
     data = content.encode() if isinstance(content, str) else content
-    # ext4 writes a replaced file to disk at once, which would be a third of a regrade that changes nothing.
+    # ext4 writes a replaced file to disk at once, which costs more than reading it.
     if path.is_file() and path.read_bytes() == data:
         return
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -46,7 +46,7 @@ def distilgpt2_tokenizer():
 def tiny_gpt2(weights):
     """A copy, so that what an answer does to it in one check can't fail another."""
     model = _shared["tiny_gpt2"]
-    # deepcopy takes these for copies that it has already made, which halves its time.
+    # deepcopy takes these for copies that it has already made, and so skips copying the old weights.
     replacements = {
         id(parameter): torch.nn.Parameter(torch.from_numpy(weights[name]).float())
         for name, parameter in model.named_parameters()
