@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from autograder.authoring.master import student_version
 from autograder.errors import CourseError
 from autograder.lab import Lab, lab_from_release
+from autograder.master.versions import student_version
 from autograder.settings import Settings, read_toml
 
 

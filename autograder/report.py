@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from autograder.errors import CourseError
 from autograder.files import write_whole
+from autograder.shown import ShownCell
 
 
 class _Record(BaseModel):
@@ -23,7 +24,12 @@ class CheckReport(_Record):
     outcome: Literal["passed", "failed"]
     score: float
     max_score: float
-    message: str = ""
+    message: str = ""  # all that is said of the outcome, as text; the next fields hold its parts
+    headline: str | None = None
+    call: str | None = None
+    got: str | None = None
+    expected: str | None = None
+    line: str | None = None  # the text of the line at `location`
     hint: str | None = None  # only on a failed check, and only where the exercise has no diagnosis
     location: Location | None = None  # the student's line, where one is to blame
 
@@ -32,6 +38,14 @@ class Listing(_Record):
     """One of the student's cells."""
 
     cell: int
+    source: str
+
+
+class Statement(_Record):
+    """A top-level statement of the student's that an answer consists of or needs."""
+
+    cell: int
+    line: int
     source: str
 
 
@@ -44,12 +58,18 @@ class ExerciseReport(_Record):
     checks: list[CheckReport] = []
     notes: list[str] = []
     code: list[Listing] = []  # the answer's cell, and any other that a check points into
+    program: list[Statement] = []  # the answer with its helpers
+    version: str | None = None  # a digest of all that a marker sees of the answer
 
 
 class WrittenAnswer(_Record):
     name: str
     max_score: float
     text: str  # empty where the student wrote nothing
+    question: str | None = None  # as the student was asked it
+    pictures: dict[str, str] = {}  # data: URLs, by the address that `text` gives
+    cells: list[ShownCell] = []  # code cells that the student added to the answer, with their outputs
+    version: str | None = None  # a digest of all that a marker sees of the answer
 
 
 class Receipt(_Record):
@@ -62,6 +82,14 @@ class Receipt(_Record):
     marked_late: bool = False  # Canvas says that a file is late, but not by how much
     repository: str | None = None
     commit: str | None = None
+
+
+class Provenance(_Record):
+    """What produced a report."""
+
+    seed: int
+    suites: dict[str, str]  # for each exercise, a digest of all in the course that decides its score
+    release: str  # the digest of the version of the lab that the notebook was read against
 
 
 class Report(_Record):
@@ -78,6 +106,10 @@ class Report(_Record):
     sha256: str | None = None
     receipt: Receipt = Receipt()
     confinement: list[str] = []
+    provenance: Provenance | None = None  # None in reports of the first release
+    doubts: list[str] = []  # where reading or grading had to guess; each holds the grade
+    unclaimed: list[ShownCell] = []  # what the student added that belongs to no answer
+    notebook: list[ShownCell] = []  # the lab's cells in order, filled with the student's work
 
 
 def write_report(report: Report, folder: Path) -> None:

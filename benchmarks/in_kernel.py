@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.failure import Call, CheckFailed
+from autograder.grading.loaded import AnswerRaised
+from autograder.grading.outcome import CheckOutcome, SuiteOutcome
 from autograder.grading.plugin import check_seed
-from autograder.grading.session import AnswerRaised
 from autograder.grading.target import Target
-from autograder.grading.trial import Trial, Verdict
 from autograder.sandbox import wire
 from autograder.sandbox.worker import Operations
 
@@ -72,5 +72,5 @@ def share(namespace: dict[str, Any], exercise: str, suites: str, models: dict[st
                 call(check, {"answer": Target(here, (None, exercise), exercise), "rng": rng})
             except CheckFailed as failure:
                 evidence = failure.evidence
-            verdicts.append(Verdict(name, name, **check.pytestmark[0].kwargs, evidence=evidence))
-    return Trial(tuple(verdicts)).share
+            verdicts.append(CheckOutcome(name, name, **check.pytestmark[0].kwargs, evidence=evidence))
+    return SuiteOutcome(tuple(verdicts)).share

@@ -9,11 +9,11 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 from nbgrader.api import Gradebook
 
-from autograder.authoring.master import solutions
 from autograder.course import Course
 from autograder.files import write_whole
-from autograder.grading.setup import fetch_model, model_names
+from autograder.grading.worker_setup import fetch_model, model_names
 from autograder.intake.statements import statements_of
+from autograder.master.versions import solutions
 from benchmarks.measure import Cost, measure
 from benchmarks.synthetic import Class
 

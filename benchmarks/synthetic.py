@@ -5,11 +5,11 @@ import random
 import re
 from pathlib import Path
 
-from autograder.authoring.master import solutions
 from autograder.authoring.samples import filled
 from autograder.course import Course
 from autograder.files import write_whole
 from autograder.grading.known import read_known
+from autograder.master.versions import solutions
 
 WRONG_SHARE = 0.2
 Class = dict[str, dict[str, str]]  # each student's answer to each exercise

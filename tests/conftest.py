@@ -15,13 +15,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from autograder.authoring.master import solution_version, solutions, student_version
 from autograder.authoring.samples import filled
 from autograder.cli import skip_slow_imports
 from autograder.course import find_course
 from autograder.grading.batch import grade_submission
 from autograder.grading.grader import Grader
-from autograder.intake.find import find_submissions
+from autograder.master.versions import solution_version, solutions, student_version
+from autograder.platforms.downloads import find_submissions
 from autograder.sandbox.confinement import LANDLOCK, SECCOMP, offered
 
 ROOT = Path(__file__).parents[1]

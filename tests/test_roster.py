@@ -1,7 +1,7 @@
 import pytest
 
 from autograder.errors import CourseError
-from autograder.roster import Student, id_key, read_roster
+from autograder.results.roster import Student, id_key, read_roster
 
 
 def read(folder, text):

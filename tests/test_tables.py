@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autograder.errors import CourseError
-from autograder.tables import MAX_TABLE_MB, points, read_table, write_table
+from autograder.results.tables import MAX_TABLE_MB, points, read_table, write_table
 
 HEADINGS = {"id": ("id", "student id"), "name": ("name",)}
 CLEAN = 'id,name\ns01,"Müller, Zoë"\ns02,José García\n'

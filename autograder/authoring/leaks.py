@@ -8,10 +8,10 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.authoring.master import secrets
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.lab import joined
+from autograder.master.versions import secrets
 
 # Anything shorter, such as `len(tokens)`, is common property.
 _CODE_TOKENS, _PROSE_WORDS = 9, 8

@@ -6,7 +6,7 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader.preprocessors import NbGraderPreprocessor
 
-from autograder.authoring.master import solution_version, student_version
+from autograder.master.versions import solution_version, student_version
 
 Resources = dict[str, Any]
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from autograder.authoring.master import solutions
 from autograder.course import Course
 from autograder.files import write_whole
 from autograder.grading.known import read_known
 from autograder.lab import TEXT_STUB, joined
+from autograder.master.versions import solutions
 
 
 def filled(release: Mapping[str, Any], answers: Mapping[str, str]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def release(
             build.require_fair_scores(course, lab, stage)
         build.install(course, labs, stage)
 
-    from autograder.results.gradebook import register_lab
+    from autograder.platforms.nbgrader.gradebook import register_lab
 
     for lab in labs:
         register_lab(course, lab)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from autograder.commands.console import say, table
 from autograder.results.record import Change
 from autograder.results.standing import NEXT_STEPS, Results
-from autograder.tables import points
+from autograder.results.tables import points
 
 
 def say_changes(changes: Sequence[Change], names: Mapping[str, str | None]) -> None:

@@ -41,10 +41,12 @@ def export(
 ) -> None:
     """Write the final grades for a spreadsheet, Canvas or Moodle, and the feedback as a zip."""
     from autograder.course import find_course
-    from autograder.results import canvas, feedback, moodle, sheets
+    from autograder.pages import feedback
+    from autograder.platforms import canvas, moodle
+    from autograder.results import sheets
     from autograder.results.settle import settled
+    from autograder.results.tables import write_table
     from autograder.settings import LabSettings
-    from autograder.tables import write_table
 
     course = find_course()
     folder, settings = course.root / "exports" / lab, course.settings.labs.get(lab, LabSettings())

@@ -16,8 +16,8 @@ from autograder.errors import CourseError
 
 if TYPE_CHECKING:
     from autograder.course import Course
-    from autograder.platforms.repositories import Clone, Outcome, Repositories
-    from autograder.roster import Student
+    from autograder.platforms.github.repositories import Clone, Outcome, Repositories
+    from autograder.results.roster import Student
 
 app = typer.Typer()
 
@@ -44,8 +44,8 @@ def collect(
 ) -> None:
     """Copy each student's notebook from GitHub into submitted/. The token is read from GH_TOKEN."""
     from autograder.course import find_course
-    from autograder.platforms import collect
-    from autograder.platforms.cutoff import cutoffs
+    from autograder.platforms.github import collect
+    from autograder.platforms.github.cutoff import cutoffs
 
     course = find_course()
     described = course.lab(lab)
@@ -76,7 +76,7 @@ def return_(
 ) -> None:
     """Push each student's feedback page to a branch of its own in their repository."""
     from autograder.course import find_course
-    from autograder.platforms.feedback import return_feedback
+    from autograder.platforms.github.feedback import return_feedback
     from autograder.report import read_reports
     from autograder.results.matching import match
     from autograder.results.record import reports_folder
@@ -101,7 +101,7 @@ def return_(
 
 
 def _roster(course: "Course", path: Path | None) -> list["Student"]:
-    from autograder.roster import read_roster
+    from autograder.results.roster import read_roster
 
     path = path or course.root / (course.settings.roster or "roster.csv")
     if not path.is_file():
@@ -113,7 +113,7 @@ def _roster(course: "Course", path: Path | None) -> list["Student"]:
 
 
 def _chosen(students: list["Student"], only: Sequence[str] | None) -> list["Student"]:
-    from autograder.roster import id_key
+    from autograder.results.roster import id_key
 
     named = {id_key(name): each for each in students for name in (each.id, each.github) if name}
     for name in only or ():
@@ -123,8 +123,8 @@ def _chosen(students: list["Student"], only: Sequence[str] | None) -> list["Stud
 
 
 def _repositories(course: "Course", api_url: str, org: str, prefix: str) -> "Repositories":
-    from autograder.platforms.github import GitHub
-    from autograder.platforms.repositories import Repositories
+    from autograder.platforms.github.api import GitHub
+    from autograder.platforms.github.repositories import Repositories
 
     def wait(seconds: float) -> None:
         problem(f"GitHub is busy. Trying again in {seconds:.0f} s.")
@@ -141,7 +141,7 @@ def _repositories(course: "Course", api_url: str, org: str, prefix: str) -> "Rep
 def _visit(
     repositories: "Repositories", students: list["Student"], task: Callable[["Clone"], "Outcome"], title: str
 ) -> None:
-    from autograder.platforms.repositories import FAILED, MISSING
+    from autograder.platforms.github.repositories import FAILED, MISSING
 
     outcomes = list(progress(repositories.each(students, task), len(students), title))
     pairs = zip(students, outcomes, strict=True)

@@ -66,7 +66,7 @@ def grade_paths(
     from autograder.files import write_whole
     from autograder.grading.batch import grade_class
     from autograder.grading.grader import Grader
-    from autograder.intake.find import find_submissions
+    from autograder.platforms.downloads import find_submissions
     from autograder.report import read_report, write_report
 
     with contextlib.ExitStack() as stack:
@@ -82,7 +82,7 @@ def grade_paths(
             for report in progress(grade_class(grader, submissions), len(submissions), f"Grading {lab}"):
                 rows.append(_row(report))
                 write_report(report, folder)
-        files = [folder / f"{each.student}.json" for each in submissions]
+        files = [folder / f"{each.id}.json" for each in submissions]
         for file in files if verbose else ():
             _explain(read_report(file))
         table(["student", "status", f"score of {grader.lab.max_score:g}", "what to look at"], rows)
@@ -91,7 +91,7 @@ def grade_paths(
         else:
             record_grades(course, lab, submissions, map(read_report, files))
         if shard:
-            ids = "".join(f"{each.student}\n" for each in submissions)
+            ids = "".join(f"{each.id}\n" for each in submissions)
             write_whole(folder / "shard-{}-of-{}.txt".format(*shard), ids)
     return all(status == "graded" for _, status, *_ in rows)
 

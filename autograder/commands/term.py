@@ -13,7 +13,7 @@ from autograder.errors import CourseError
 
 if TYPE_CHECKING:
     from autograder.course import Course
-    from autograder.intake.find import Submission
+    from autograder.intake.submission import Submission
     from autograder.report import Report
 
 app = typer.Typer()
@@ -27,16 +27,16 @@ def record(
 ) -> None:
     """Fill the gradebook from reports that were graded elsewhere."""
     from autograder.course import find_course
-    from autograder.intake.find import find_submissions
+    from autograder.platforms.downloads import find_submissions
     from autograder.report import read_report
 
     course = find_course()
     submissions = find_submissions(course.lab(lab), paths).submissions
     files = sorted(reports.glob("*.json"))
     found = {report.student: report.status for report in map(read_report, files)}
-    if lacking := [each.student for each in submissions if each.student not in found]:
+    if lacking := [each.id for each in submissions if each.id not in found]:
         raise CourseError(f"{reports} has no report on {', '.join(lacking)}. Grade them first.")
-    if surplus := found.keys() - {each.student for each in submissions}:
+    if surplus := found.keys() - {each.id for each in submissions}:
         raise CourseError(
             f"There is a report but no submission for {', '.join(sorted(surplus))}. Add their PATH."
         )
@@ -56,7 +56,7 @@ def formgrader(
 ) -> None:
     """Mark the written answers in nbgrader's formgrader."""
     from autograder.course import find_course
-    from autograder.results.formgrader import serve
+    from autograder.platforms.nbgrader.formgrader import serve
     from autograder.results.record import graded_labs
     from autograder.results.settle import settle
 
@@ -101,13 +101,13 @@ def record_grades(
     recorded = record_reports(course, course.lab(lab_name), submissions, reports)
     say(f"Recorded {len(submissions)} in the gradebook and in reports/{lab_name}/.")
     if recorded.new < len(submissions):
-        say_changes(recorded.changes, {each.student: each.receipt.name for each in submissions})
+        say_changes(recorded.changes, {each.id: each.receipt.name for each in submissions})
     say_holds(settle(course, lab_name))
 
 
 def write_feedback(course: "Course", lab_name: str) -> Path:
     """The folder of the pages."""
-    from autograder.results.feedback import write_pages
+    from autograder.pages.feedback import write_pages
     from autograder.results.settle import settled
 
     folder = course.root / "feedback" / lab_name
@@ -123,8 +123,8 @@ def write_feedback(course: "Course", lab_name: str) -> Path:
 def write_summary(course: "Course", lab_name: str) -> Path:
     """The class report's file."""
     from autograder.files import write_whole
+    from autograder.pages.class_report import class_report
     from autograder.results.settle import settled
-    from autograder.results.summary import class_report
 
     path = course.root / "exports" / lab_name / "class-report.html"
     with settled(course, lab_name) as results:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from autograder.errors import GraderError, Refused
 from autograder.grading.grader import Grader
-from autograder.intake.find import Submission
+from autograder.intake.submission import Submission
 from autograder.intake.work import read_work
 from autograder.report import Report, WrittenAnswer
 
@@ -17,7 +17,7 @@ B = TypeVar("B")
 
 def grade_submission(grader: Grader, submission: Submission) -> Report:
     lab = grader.lab
-    fields: dict[str, Any] = {"lab": lab.name, "student": submission.student, "max_score": lab.max_score}
+    fields: dict[str, Any] = {"lab": lab.name, "student": submission.id, "max_score": lab.max_score}
     fields |= {"receipt": submission.receipt, "confinement": list(grader.layers)}
     try:
         work = read_work(lab, submission.entries)

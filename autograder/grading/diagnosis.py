@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 
 from autograder.grading.evidence import alike
+from autograder.grading.outcome import CheckOutcome, SuiteOutcome
 from autograder.grading.runner import Runner
-from autograder.grading.trial import Trial, Verdict
 from autograder.program import Program
 
 
@@ -16,11 +16,12 @@ class Suspects:
     def __init__(self, runner: Runner, seed: int, wrong: Sequence[tuple[Program, str]]) -> None:
         """`wrong` pairs each program with its diagnosis."""
         self._runner, self._seed, self._wrong = runner, seed, wrong
-        self._seen: list[dict[str, Verdict]] = [{} for _ in wrong]  # by check, as far as each has been run
-        self._trials: dict[int, Future[Trial]] = {}
+        # By check, as far as each has been run.
+        self._seen: list[dict[str, CheckOutcome]] = [{} for _ in wrong]
+        self._trials: dict[int, Future[SuiteOutcome]] = {}
         self._lock = threading.Lock()
 
-    def diagnose(self, trial: Trial) -> str | None:
+    def diagnose(self, trial: SuiteOutcome) -> str | None:
         """A wrong diagnosis is worse than none, so all the answers that match must agree on it."""
         failed = [
             verdict.id for verdict in trial.verdicts if not verdict.passed and not verdict.reached_blank
@@ -42,7 +43,7 @@ class Suspects:
         with self._lock:
             self._run_whole(range(len(self._wrong)))
 
-    def _remaining(self, trial: Trial) -> list[int]:
+    def _remaining(self, trial: SuiteOutcome) -> list[int]:
         return [k for k, seen in enumerate(self._seen) if _could_match(trial, seen)]
 
     def _run_whole(self, suspects: Sequence[int]) -> None:
@@ -53,7 +54,7 @@ class Suspects:
             self._seen[k] = {verdict.id: verdict for verdict in self._trials[k].result().verdicts}
 
 
-def _could_match(trial: Trial, known: Mapping[str, Verdict]) -> bool:
+def _could_match(trial: SuiteOutcome, known: Mapping[str, CheckOutcome]) -> bool:
     """Whether the checks in `known` end as they do in `trial`, with the same results."""
     # A check that reached a blank says nothing of the code that is there.
     telling = [verdict for verdict in trial.verdicts if not verdict.reached_blank]

@@ -7,17 +7,17 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Literal, Self
 
-from autograder.authoring.master import solutions
 from autograder.course import Course
 from autograder.errors import CourseError, GraderError
 from autograder.grading.cache import Cache
 from autograder.grading.diagnosis import Suspects
 from autograder.grading.known import Known, answers_from, read_known
+from autograder.grading.outcome import SuiteOutcome
 from autograder.grading.runner import Runner
-from autograder.grading.setup import sandbox_setup
-from autograder.grading.trial import Trial
+from autograder.grading.worker_setup import sandbox_setup
 from autograder.intake.answers import Answers
 from autograder.lab import Cell, Exercise, Lab
+from autograder.master.versions import solutions
 from autograder.program import Program
 from autograder.report import CheckReport, ExerciseReport, Listing, Location
 
@@ -52,7 +52,7 @@ class Grader:
         setup = sandbox_setup(course, self.lab, layers, protected)
         self._cache = Cache(course.state / "cache.db", self._suites, setup) if cache else None
         self.runner = Runner(self._suites, setup, self.jobs, self._cache)
-        self._solved: dict[tuple[str, int], Future[Trial]] = {}
+        self._solved: dict[tuple[str, int], Future[SuiteOutcome]] = {}
         self._suspects: dict[tuple[str, int], Suspects] = {}
         self._lock = threading.Lock()
 
@@ -135,7 +135,7 @@ class Grader:
                     f"Run `pytest tests/hidden/{self.lab.name}` to see why."
                 )
 
-    def _diagnose(self, program: Program, trial: Trial, seed: int) -> str | None:
+    def _diagnose(self, program: Program, trial: SuiteOutcome, seed: int) -> str | None:
         exercise = program.exercise
         if not self._cache:
             return self.suspects(exercise, seed).diagnose(trial)
@@ -173,7 +173,7 @@ def _not_attempted(exercise: Exercise, answers: Answers) -> ExerciseReport:
 
 def _report(
     exercise: Exercise,
-    trial: Trial,
+    trial: SuiteOutcome,
     diagnosis: str | None,
     notes: list[str],
     home: Cell | None,

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 if TYPE_CHECKING:
-    from autograder.grading.session import Session
+    from autograder.grading.loaded import LoadedProgram
     from autograder.grading.standalone import Labs
     from autograder.grading.target import Target
 
 # The grader's lanes put these in pytest's stash. Where they are absent, the fixtures work them out.
-SESSION = pytest.StashKey["Session"]()
+SESSION = pytest.StashKey["LoadedProgram"]()
 SEED = pytest.StashKey[int]()
 
 
@@ -76,7 +76,7 @@ def _labs() -> Iterator["Labs"]:
 
 
 @pytest.fixture(scope="module")
-def _own_session(request: pytest.FixtureRequest, _labs: "Labs") -> Iterator["Session"]:
+def _own_session(request: pytest.FixtureRequest, _labs: "Labs") -> Iterator["LoadedProgram"]:
     options = request.config.option
     session = _labs.session(request.path, exercise_of(request.path), options.submission, options.unconfined)
     with closing(session):

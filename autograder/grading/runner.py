@@ -13,7 +13,7 @@ from pathlib import Path
 
 from autograder.errors import GraderError
 from autograder.grading.cache import Cache
-from autograder.grading.trial import Trial, Verdict
+from autograder.grading.outcome import CheckOutcome, SuiteOutcome
 from autograder.program import Program
 from autograder.sandbox.client import WarmParent
 from autograder.sandbox.parent import Setup
@@ -32,7 +32,14 @@ class _Lane:
         with theirs, parent.new_lane() as spawner:
             descriptors = [theirs.fileno(), spawner.fileno()]
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "autograder.grading.lane", *map(str, descriptors), str(suites)],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "autograder.grading.suite_process",
+                    *map(str, descriptors),
+                    str(suites),
+                ],
                 pass_fds=descriptors,
                 env=variables,
                 stdin=subprocess.PIPE,
@@ -41,10 +48,10 @@ class _Lane:
             )
         self._jobs.send(setup.policy)
 
-    def run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[Trial]:
+    def run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[SuiteOutcome]:
         try:
             self._jobs.send((programs, seed, check))
-            reply: list[Trial] | GraderError = self._jobs.recv()
+            reply: list[SuiteOutcome] | GraderError = self._jobs.recv()
         except (EOFError, OSError) as error:
             raise GraderError("The process that runs the suites has stopped.") from error
         if isinstance(reply, GraderError):
@@ -72,16 +79,16 @@ class Runner:
         self._lanes: dict[int, _Lane] = {}  # one for each thread
         self._closed = False
 
-    def submit(self, program: Program, seed: int) -> Future[Trial]:
+    def submit(self, program: Program, seed: int) -> Future[SuiteOutcome]:
         """Run the program's suite, in a worker of its own."""
         key = self._cache.key(program, seed) if self._cache else ""
         if self._cache and (stored := self._cache.get(key)):
-            done: Future[Trial] = Future()
-            done.set_result(Trial.from_json(stored))
+            done: Future[SuiteOutcome] = Future()
+            done.set_result(SuiteOutcome.from_json(stored))
             return done
         return self._threads.submit(self._trial, program, seed, key)
 
-    def probe(self, programs: Sequence[Program], seed: int, check: str) -> list[Verdict]:
+    def probe(self, programs: Sequence[Program], seed: int, check: str) -> list[CheckOutcome]:
         """Run one check on each program. They share a worker, so they must be the course's own code."""
         trials = self._threads.submit(self._run, programs, seed, check).result() if programs else []
         return [trial.verdicts[0] for trial in trials]
@@ -99,7 +106,7 @@ class Runner:
         if self._cache:
             self._cache.close()
 
-    def _trial(self, program: Program, seed: int, key: str) -> Trial:
+    def _trial(self, program: Program, seed: int, key: str) -> SuiteOutcome:
         (trial,) = self._run([program], seed, None)
         with self._lock:
             self.ran[program.exercise] += 1
@@ -107,7 +114,7 @@ class Runner:
             self._cache.put(key, trial.to_json())
         return trial
 
-    def _run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[Trial]:
+    def _run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[SuiteOutcome]:
         lane = self._lane()
         try:
             return lane.run(programs, seed, check)

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from autograder.authoring.master import solutions
 from autograder.course import find_course
 from autograder.errors import CourseError, Refused
 from autograder.grading.known import answers_from
-from autograder.grading.session import Session
-from autograder.grading.setup import sandbox_setup
+from autograder.grading.loaded import LoadedProgram
+from autograder.grading.worker_setup import sandbox_setup
 from autograder.intake.answers import Answers
 from autograder.intake.entries import file_entry
 from autograder.intake.work import read_work
+from autograder.master.versions import solutions
 from autograder.sandbox import confinement
 from autograder.sandbox.client import WarmParent
 
@@ -26,14 +26,14 @@ class Labs:
         self._stack = stack
         self._started: dict[Path, tuple[socket.socket, confinement.Policy, Answers]] = {}
 
-    def session(self, suite: Path, exercise: str, submission: Path | None, unconfined: bool) -> Session:
+    def session(self, suite: Path, exercise: str, submission: Path | None, unconfined: bool) -> LoadedProgram:
         if suite.parent not in self._started:
             try:
                 self._start(suite.parent, submission, unconfined)
             except (CourseError, Refused, OSError) as error:
                 pytest.fail(str(error), pytrace=False)
         lane, policy, answers = self._started[suite.parent]
-        return Session(lane, policy, answers.program(exercise))
+        return LoadedProgram(lane, policy, answers.program(exercise))
 
     def _start(self, folder: Path, submission: Path | None, unconfined: bool) -> None:
         course = find_course(folder)

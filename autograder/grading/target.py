@@ -11,8 +11,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from autograder.grading.compare import as_scalar
 from autograder.grading.draws import Draws
 from autograder.grading.failure import Call, Shown, failed, show
+from autograder.grading.loaded import AnswerRaised, LoadedProgram, garbled
 from autograder.grading.result import Result
-from autograder.grading.session import AnswerRaised, Session, garbled
 from autograder.sandbox.wire import Ref
 
 # Each batch of draws has the whole time limit to itself.
@@ -39,7 +39,7 @@ _LAYERS = TypeAdapter(list[Layer])
 class Target:
     """Something in the worker that can be called."""
 
-    _session: Session
+    _session: LoadedProgram
     _address: tuple[Ref | None, str]
     _name: str
     _history: list[str] = field(default_factory=list)  # how it came to be, for messages

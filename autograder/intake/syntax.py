@@ -6,7 +6,7 @@ import threading
 import warnings
 from dataclasses import dataclass
 
-from autograder.intake.elsewhere import on_the_cpu, without_newer_syntax
+from autograder.intake.portability import on_the_cpu, without_newer_syntax
 from autograder.program import BLANK
 
 _STRING_COMMENT_OR_BLANK = re.compile(

@@ -7,21 +7,20 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from autograder.authoring.leaks import require_no_leak
-from autograder.authoring.master import solutions
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.grading.known import answers_from
 from autograder.lab import Lab, lab_from_release
+from autograder.master.versions import solutions
 from autograder.platforms import libraries
-from autograder.platforms.git import Git, GitError
-from autograder.platforms.student.checks import LAB_FILE, check_answers
+from autograder.platforms.github.git import Git, GitError
+from autograder.student.checks import LAB_FILE, check_answers
 
 _ENGINE = Path(__file__).parents[1]
 _FILES = Path(__file__).parent / "files"
 # All of the engine that students get. An installed package also holds the labs' masters and suites.
-_MODULES = ["__init__.py", "errors.py", "lab.py", "program.py", "intake/*.py"]
-_MODULES += ["platforms/__init__.py", "platforms/student/*.py"]
-_STAFF_ONLY = {_ENGINE / "intake/find.py"}
+_MODULES = ["__init__.py", "errors.py", "lab.py", "program.py", "shown.py", "intake/*.py", "student/*.py"]
+_STAFF_ONLY = {_ENGINE / "intake/submission.py"}
 
 
 def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from autograder.report import Receipt
-from autograder.roster import Student, id_key
-from autograder.tables import squashed
+from autograder.results.roster import Student, id_key
+from autograder.results.tables import squashed
 
 T = TypeVar("T")
 

@@ -14,13 +14,14 @@ from autograder.course import Course, find_course
 from autograder.errors import CourseError
 from autograder.grading.batch import grade_submission
 from autograder.grading.grader import Grader
-from autograder.intake.find import Submission, find_submissions
-from autograder.results.gradebook import register_lab
+from autograder.intake.submission import Submission
+from autograder.platforms.downloads import find_submissions
+from autograder.platforms.nbgrader.gradebook import register_lab
 from autograder.results.record import graded_labs, notebook_path, record
 from autograder.results.settle import settle
 from autograder.results.sheets import plain_sheet
+from autograder.results.tables import Value, write_table
 from autograder.sandbox.confinement import required
-from autograder.tables import Value, write_table
 
 Resources = dict[str, Any]
 # nbgrader makes its passes anew for each student, but one exporter for a whole command.
@@ -64,7 +65,7 @@ class GradeAnswers(NbGraderPreprocessor):
             weakref.finalize(self.parent, stack.close)
             grader = stack.enter_context(Grader(course, lab, required(), protected=[folder]))
             found = find_submissions(grader.lab, [folder]).submissions
-            started[lab] = grader, {submission.student: submission for submission in found}
+            started[lab] = grader, {submission.id: submission for submission in found}
         return started[lab]
 
 

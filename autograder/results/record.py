@@ -10,11 +10,11 @@ from typing import Any
 
 from autograder.course import Course
 from autograder.errors import CourseError, Refused
-from autograder.intake.find import Submission
+from autograder.intake.submission import Submission
 from autograder.lab import Lab
+from autograder.platforms.nbgrader.gradebook import Gradebook, digest, gradebook_id, open_gradebook
+from autograder.platforms.nbgrader.marks import Answer
 from autograder.report import Receipt, Report, read_report, write_report
-from autograder.results.gradebook import Gradebook, digest, gradebook_id, open_gradebook
-from autograder.results.marks import Answer
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def record(
 ) -> Recorded:
     """Touches only the students whose report has changed, and holds one report at a time."""
     folder, stage = reports_folder(course, lab.name), course.state / "import"
-    by_student = {submission.student: submission for submission in submissions}
+    by_student = {submission.id: submission for submission in submissions}
     with open_gradebook(course, lab.name) as book:
         imports, present, staged = book.imports(), set(book.marks()), []
         shutil.rmtree(stage, ignore_errors=True)
@@ -136,7 +136,7 @@ def _prepare(
     lab: Lab, release: Mapping[str, Any], submission: Submission, report: Report, out: Path
 ) -> dict[str, Answer]:
     from autograder.intake.work import read_work
-    from autograder.results.notebook import repaired
+    from autograder.platforms.nbgrader.notebook import repaired
 
     try:
         work = read_work(lab, submission.entries)

@@ -11,17 +11,17 @@ from typing import TypeVar
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.lab import Lab
+from autograder.platforms.nbgrader.gradebook import Gradebook, gradebook_id, open_gradebook
+from autograder.platforms.nbgrader.marks import Mark
 from autograder.report import Report, read_report
-from autograder.results.gradebook import Gradebook, gradebook_id, open_gradebook
 from autograder.results.lateness import due_date, lateness
-from autograder.results.marks import Mark
 from autograder.results.matching import index, match, names_of
 from autograder.results.record import fits, graded_labs, report_digest, reports_folder
+from autograder.results.roster import Student, id_key, read_roster
 from autograder.results.standing import Reason, Results, Standing
+from autograder.results.tables import points
 from autograder.results.times import read_times, read_worksheet, time_in
-from autograder.roster import Student, id_key, read_roster
 from autograder.settings import LabSettings
-from autograder.tables import points
 
 T = TypeVar("T")
 

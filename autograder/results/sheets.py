@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from autograder.results.matching import index
+from autograder.results.roster import id_key
 from autograder.results.standing import Results, Standing
-from autograder.roster import id_key
-from autograder.tables import Row, Table, Value, points
+from autograder.results.tables import Row, Table, Value, points
 
 
 class Gap(NamedTuple):

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from autograder.lab import Lab
+from autograder.platforms.nbgrader.marks import Mark
 from autograder.report import Receipt, Report, read_report
 from autograder.results.lateness import Lateness
-from autograder.results.marks import Mark
-from autograder.roster import Student
+from autograder.results.roster import Student
 
 Reason = Literal[
     "refused",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
-from autograder.tables import Row, Table, read_table
+from autograder.results.tables import Row, Table, read_table
 
 _TIMES = {
     "id": ("id", "student id", "student", "username", "email", "identifier"),

@@ -1,6 +1,6 @@
 import pytest
 
-from autograder.authoring.blanks import BLOCK_COMMENT, MarkerError, blank_code, blank_text, refuse_markers
+from autograder.master.blanks import BLOCK_COMMENT, MarkerError, blank_code, blank_text, refuse_markers
 
 
 @pytest.mark.parametrize(

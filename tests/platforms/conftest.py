@@ -17,7 +17,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import pytest
 import yaml
 
-from autograder.authoring.master import student_version
+from autograder.master.versions import student_version
 
 TOKEN = "github_pat_only_for_this_server"
 ZEROS = "0" * 40

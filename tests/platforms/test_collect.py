@@ -6,9 +6,9 @@ from datetime import datetime
 
 import pytest
 
-from autograder.intake.find import find_submissions
 from autograder.intake.work import read_work
-from autograder.platforms.git import Git
+from autograder.platforms.downloads import find_submissions
+from autograder.platforms.github.git import Git
 
 MON, TUE, WED, THU, FRI = (f"2026-02-0{day}T12:00:00Z" for day in range(2, 7))
 
@@ -31,7 +31,7 @@ def draft(toy, text):
 def taken(toy, user="ada"):
     """The first written answer of the notebook that the grader will read, and its receipt."""
     lab = toy.course.lab("toy")
-    found = {each.student: each for each in find_submissions(lab, [toy.root / "submitted"]).submissions}
+    found = {each.id: each for each in find_submissions(lab, [toy.root / "submitted"]).submissions}
     return read_work(lab, found[user].entries).written["reflection_1"], found[user].receipt
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from autograder.errors import CourseError
-from autograder.platforms.github import GitHub, GitHubError
+from autograder.platforms.github.api import GitHub, GitHubError
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from autograder.platforms.libraries import for_grading, for_visible_checks
-from autograder.platforms.student.checks import load_lab
+from autograder.student.checks import load_lab
 
 
 def test_the_template_has_one_commit_and_only_the_engine_that_the_checks_need(released, cli):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from autograder.errors import GraderError
-from autograder.platforms.student.checks import Checked, Item, check_folder
-from autograder.platforms.student.display import as_markdown, as_text
+from autograder.student.checks import Checked, Item, check_folder
+from autograder.student.display import as_markdown, as_text
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from autograder.cli import main
 from autograder.commands.term import record_grades
 from autograder.grading.batch import grade_class
 from autograder.grading.grader import Grader
-from autograder.intake.find import find_submissions
+from autograder.platforms.downloads import find_submissions
 from autograder.results.settle import settle
 from autograder.sandbox.confinement import offered
 

@@ -16,7 +16,8 @@ RECORD = ["record", "toy", "submitted", "--reports", "out"]
 KILLED = """
 import itertools, os, signal, sys
 from autograder.cli import main
-from autograder.results import gradebook, record
+from autograder.platforms.nbgrader import gradebook
+from autograder.results import record
 
 name = sys.argv.pop()
 owner = record if hasattr(record, name) else gradebook.Gradebook

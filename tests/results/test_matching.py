@@ -2,7 +2,7 @@ import pytest
 
 from autograder.report import Receipt
 from autograder.results.matching import match
-from autograder.roster import Student
+from autograder.results.roster import Student
 
 ROSTER = [
     Student("0417", "Ple, Sam", "one@example.org", github="first"),

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from autograder.results.markup import markdown, message_rows, sentence
+from autograder.pages.markup import markdown, message_rows, sentence
 
 ODD = '<img src=x onerror="window.ran=1">'  # an id
 SCRIPT = "<script>window.ran=1</script>"

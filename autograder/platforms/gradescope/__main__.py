@@ -12,7 +12,7 @@ from autograder.grading.batch import grade_submission
 from autograder.grading.grader import Grader
 from autograder.grading.known import answers_from
 from autograder.intake.entries import folder_entries
-from autograder.intake.find import Submission
+from autograder.intake.submission import Submission
 from autograder.platforms.gradescope.results import results
 from autograder.report import Receipt
 from autograder.sandbox import confinement

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from autograder.grading.session import AnswerRaised
+from autograder.grading.loaded import AnswerRaised
 from autograder.suite import Shown, check
 
 from .ngrams import Trained

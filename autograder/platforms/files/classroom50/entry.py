@@ -7,6 +7,6 @@ if __name__ == "__main__":
     checks = Path(__file__).resolve().parent / "checks"
     # First on the path, or this file would be taken for the package of the same name.
     sys.path.insert(0, str(checks))
-    from autograder.platforms.student.classroom50 import main
+    from autograder.student.classroom50 import main
 
     main(checks)

@@ -9,6 +9,6 @@ if __name__ == "__main__":
     here = Path(__file__).resolve().parent
     # In place of this folder, so that no file of yours is taken for a library.
     sys.path[:] = [str(here / ".checks"), *(each for each in sys.path if Path(each).resolve() != here)]
-    from autograder.platforms.student.classroom import main
+    from autograder.student.classroom import main
 
     sys.exit(main(here, here / ".checks"))

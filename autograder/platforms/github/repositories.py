@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from autograder.errors import CourseError
-from autograder.platforms.git import Git, GitError, mirror
-from autograder.platforms.github import GitHub, GitHubError, Repository
-from autograder.roster import Student
+from autograder.platforms.github.api import GitHub, GitHubError, Repository
+from autograder.platforms.github.git import Git, GitError, mirror
+from autograder.results.roster import Student
 
 FAILED, MISSING = "failed", "missing"
 _USER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")

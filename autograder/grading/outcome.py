@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckOutcome:
     """One check's outcome."""
 
     id: str
@@ -39,8 +39,8 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Trial:
-    verdicts: tuple[Verdict, ...]
+class SuiteOutcome:
+    verdicts: tuple[CheckOutcome, ...]
 
     @property
     def passed(self) -> bool:
@@ -55,7 +55,7 @@ class Trial:
         """The part of the exercise's points that this earns."""
         return sum(verdict.weight for verdict in self.verdicts if self.earns(verdict)) / self.total_weight
 
-    def earns(self, verdict: Verdict) -> bool:
+    def earns(self, verdict: CheckOutcome) -> bool:
         if not verdict.passed or not verdict.supporting:
             return verdict.passed
         return any(other.passed and not other.supporting for other in self.verdicts)
@@ -64,8 +64,10 @@ class Trial:
         return json.dumps([vars(verdict) for verdict in self.verdicts])
 
     @staticmethod
-    def from_json(text: str) -> "Trial":
+    def from_json(text: str) -> "SuiteOutcome":
         rows = json.loads(text)
-        return Trial(
-            tuple(Verdict(**row | {"location": row["location"] and tuple(row["location"])}) for row in rows)
+        return SuiteOutcome(
+            tuple(
+                CheckOutcome(**row | {"location": row["location"] and tuple(row["location"])}) for row in rows
+            )
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from autograder.platforms.student.checks import Checked
+from autograder.student.checks import Checked
 
 PROVISIONAL = (
     "This score is provisional. It counts only the visible checks, all or nothing. Your grade comes from "

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from autograder.lab import CHECK_PREFIX
-from autograder.results.database import Database
+from autograder.platforms.nbgrader.database import Database
 
 _MARKS = """
 SELECT s.student_id, b.name, g.id, c.id, gc.max_score,

@@ -14,8 +14,8 @@ from urllib.parse import quote
 
 from autograder.intake.work import Work
 from autograder.lab import CHECK_PREFIX, TEXT_STUB, Cell, Lab
+from autograder.pages.markup import markdown
 from autograder.report import ExerciseReport, Report
-from autograder.results.markup import markdown
 
 MAX_OUTPUT_CHARACTERS = 20_000
 RawCell = dict[str, Any]

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from autograder.authoring import blanks
 from autograder.errors import CourseError
 from autograder.lab import CHECK_PREFIX, joined
+from autograder.master import blanks
 
 Notebook = Mapping[str, Any]
 RawCell = dict[str, Any]

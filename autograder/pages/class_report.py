@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from autograder.pages.render import render
 from autograder.report import ExerciseReport
-from autograder.results.pages import render
 from autograder.results.standing import NEXT_STEPS, Results
 
 

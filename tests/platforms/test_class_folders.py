@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from autograder.errors import CourseError, Refused
-from autograder.intake.find import find_submissions
 from autograder.intake.work import read_work
+from autograder.platforms.downloads import find_submissions
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def find(toy):
         path = toy.root / folder
         if as_zip:
             path = toy.root / shutil.make_archive(str(path), "zip", path)
-        return {each.student: each for each in find_submissions(toy.course.lab("toy"), [path]).submissions}
+        return {each.id: each for each in find_submissions(toy.course.lab("toy"), [path]).submissions}
 
     return find
 

@@ -9,9 +9,9 @@ from autograder.intake.answers import Answers
 from autograder.intake.entries import folder_entries
 from autograder.intake.work import read_work
 from autograder.lab import Cell, Exercise, Lab, Question
-from autograder.platforms.student.notebooks import notebooks_among
-from autograder.platforms.student.process import Job, run_checks
 from autograder.program import BLANK
+from autograder.student.notebooks import notebooks_among
+from autograder.student.process import Job, run_checks
 
 LAB_FILE = "lab.json"
 SECONDS = 20.0

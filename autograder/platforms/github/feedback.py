@@ -6,8 +6,8 @@ The branch holds no workflow, so a push to it starts none, and the student's own
 from collections.abc import Sequence
 from pathlib import Path
 
-from autograder.platforms.git import STAFF_EMAIL
-from autograder.platforms.repositories import Clone, Outcome
+from autograder.platforms.github.git import STAFF_EMAIL
+from autograder.platforms.github.repositories import Clone, Outcome
 from autograder.report import Report
 
 RETURNED, WOULD_RETURN, UNCHANGED, SKIPPED = "returned", "would return", "unchanged", "skipped"

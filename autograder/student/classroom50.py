@@ -12,8 +12,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from autograder.platforms.student.checks import Checked, check_folder, load_lab
-from autograder.platforms.student.display import as_markdown, as_text
+from autograder.student.checks import Checked, check_folder, load_lab
+from autograder.student.display import as_markdown, as_text
 
 TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 

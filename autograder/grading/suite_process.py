@@ -17,8 +17,8 @@ import pytest
 from autograder.errors import GraderError
 from autograder.grading import plugin
 from autograder.grading.failure import CheckFailed
-from autograder.grading.session import Session
-from autograder.grading.trial import Trial, Verdict
+from autograder.grading.loaded import LoadedProgram
+from autograder.grading.outcome import CheckOutcome, SuiteOutcome
 from autograder.program import Program
 from autograder.sandbox.confinement import Policy
 
@@ -59,19 +59,19 @@ class _Loop:
 
     def _trials(
         self, config: pytest.Config, items: list[pytest.Item], programs: list[Program], seed: int
-    ) -> list[Trial]:
+    ) -> list[SuiteOutcome]:
         if self._errors or not items:
             raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
         trials = []
-        with closing(Session(self._spawner, self._policy, programs[0])) as session:
+        with closing(LoadedProgram(self._spawner, self._policy, programs[0])) as session:
             config.stash[plugin.SESSION], config.stash[plugin.SEED] = session, seed
             for program in programs:
                 session.switch(program)
-                trials.append(Trial(tuple(map(_verdict, items))))
+                trials.append(SuiteOutcome(tuple(map(_verdict, items))))
         return trials
 
 
-def _verdict(item: pytest.Item) -> Verdict:
+def _verdict(item: pytest.Item) -> CheckOutcome:
     marker = item.get_closest_marker("check")
     title = (getattr(item, "function", None).__doc__ or "").strip().split("\n")[0].removesuffix(".")
     if marker is None or not title:
@@ -82,11 +82,13 @@ def _verdict(item: pytest.Item) -> Verdict:
         _run(item)
     except CheckFailed as failure:
         outcome = {"message": str(failure), "location": failure.location, "evidence": failure.evidence}
-        return Verdict(item.name, title, **marker.kwargs, **outcome)  # type: ignore[arg-type]
+        return CheckOutcome(item.name, title, **marker.kwargs, **outcome)  # type: ignore[arg-type]
     except AssertionError as failure:
         # Assertions are not rewritten, so the text is the author's own and never the suite's source.
         message = str(failure) or "The result is not as the exercise states."
-        return Verdict(item.name, title, **marker.kwargs, message=message, evidence={"asserted": message})
+        return CheckOutcome(
+            item.name, title, **marker.kwargs, message=message, evidence={"asserted": message}
+        )
     except GraderError:
         raise
     except BaseException as error:  # a skip too: a check passes only by running to its end
@@ -100,7 +102,7 @@ def _verdict(item: pytest.Item) -> Verdict:
             else f"raised {type(error).__name__}"
         )
         raise GraderError(f"The check {item.path.name}::{item.name}{line} {what}.") from error
-    return Verdict(item.name, title, **marker.kwargs)
+    return CheckOutcome(item.name, title, **marker.kwargs)
 
 
 def _run(item: pytest.Item) -> None:

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from autograder.errors import Refused
 from autograder.intake.entries import Entry, folder_entries
-from autograder.intake.find import RECEIPT_FILE
 from autograder.intake.work import MAX_NOTEBOOKS, read_work
 from autograder.lab import Lab
-from autograder.platforms.git import Git
-from autograder.platforms.github import GitHub
-from autograder.platforms.history import Version, obtain, versions
-from autograder.platforms.repositories import Clone, Outcome
-from autograder.platforms.student.notebooks import notebooks_among
+from autograder.platforms.downloads import RECEIPT_FILE
+from autograder.platforms.github.api import GitHub
+from autograder.platforms.github.git import Git
+from autograder.platforms.github.history import Version, obtain, versions
+from autograder.platforms.github.repositories import Clone, Outcome
 from autograder.report import Receipt
+from autograder.student.notebooks import notebooks_among
 
 COLLECTED, EMPTY, SKIPPED = "collected", "empty", "skipped"
 _DIGESTS_FILE = ".collected"

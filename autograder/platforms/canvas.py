@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from autograder.errors import CourseError
+from autograder.results.roster import is_canvas_extra
 from autograder.results.sheets import Gap, Owners, Sheet, fill, gaps_of, require_maximum
 from autograder.results.standing import Results, Standing
-from autograder.roster import is_canvas_extra
-from autograder.tables import Table, Value, read_table, squashed
+from autograder.results.tables import Table, Value, read_table, squashed
 
 _HEADINGS = {
     "name": ("Student", "LastName"),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from autograder.platforms.git import Git, GitError
-from autograder.platforms.github import Push
+from autograder.platforms.github.api import Push
+from autograder.platforms.github.git import Git, GitError
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.errors import CourseError
-from autograder.tables import Row, Table, read_table, squashed
+from autograder.results.tables import Row, Table, read_table, squashed
 
 _HEADINGS = {
     "id": ("id", "student id", "identifier", "id number", "student number", "sid"),

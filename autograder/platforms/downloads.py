@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from autograder.errors import CourseError, Refused
 from autograder.intake.entries import Entry, file_entry, folder_entries, zip_entries
+from autograder.intake.submission import Submission
 from autograder.lab import Lab
 from autograder.report import Receipt
 
@@ -19,14 +20,6 @@ _CANVAS_FILE = r"(\d+_.+|text\.html|link\.html)"  # an upload, typed text or a l
 _CANVAS = re.compile(rf"(?P<name>.*?)(?P<late>_LATE)?_(?P<id>\d+)_{_CANVAS_FILE}")
 _CANVAS_ANONYMOUS = re.compile(rf"(?P<late>LATE_)?(?P<id>anon_[A-Za-z0-9]+)_{_CANVAS_FILE}")
 _GITHUB_FOLDER = re.compile(r"(?P<prefix>.+?)(-submissions|_submissions_.+)")
-
-
-@dataclass(frozen=True)
-class Submission:
-    student: str
-    entries: tuple[Entry, ...]
-    receipt: Receipt
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,10 +38,10 @@ def find_submissions(lab: Lab, paths: Iterable[Path]) -> Found:
             raise CourseError(f"{path} holds no submission: no notebook, and no folder for a student.")
         for origin, submission in found:
             # Ids name files, and many file systems ignore case.
-            key = submission.student.casefold()
+            key = submission.id.casefold()
             if key in submissions:
                 raise CourseError(
-                    f"{submissions[key][0]} and {origin} both have the id {submission.student!r}. "
+                    f"{submissions[key][0]} and {origin} both have the id {submission.id!r}. "
                     "Rename or remove one."
                 )
             if len(key.encode()) > 200:

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autograder.results.markup import code_lines, markdown, message_rows, sentence
-from autograder.tables import points
+from autograder.pages.markup import code_lines, markdown, message_rows, sentence
+from autograder.results.tables import points
 
 
 def render(template: str, **values: object) -> str:
@@ -20,7 +20,7 @@ def _moment(time: datetime) -> str:
 @functools.cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("autograder.results"),
+        loader=PackageLoader("autograder.pages"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

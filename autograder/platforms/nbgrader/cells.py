@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from autograder.results.database import Database
-from autograder.results.marks import add_blank_marks, read_marks, set_aside
+from autograder.platforms.nbgrader.database import Database
+from autograder.platforms.nbgrader.marks import add_blank_marks, read_marks, set_aside
 
 _CELL_TYPES = {"grade": ("GradeCell", "grade_cells"), "solution": ("SolutionCell", "solution_cells")}
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from autograder.errors import CourseError
 from autograder.results.matching import names_of
-from autograder.roster import Student, id_key
+from autograder.results.roster import Student, id_key
 from autograder.settings import LabSettings, Settings
 
 

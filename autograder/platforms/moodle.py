@@ -4,8 +4,8 @@ from pathlib import Path
 
 from autograder.results.sheets import Gap, Owners, Sheet, fill, require_maximum
 from autograder.results.standing import Results
+from autograder.results.tables import Value, points, squashed
 from autograder.results.times import read_worksheet
-from autograder.tables import Value, points, squashed
 
 
 def moodle_sheet(results: Results, path: Path, column: str | None) -> Sheet:

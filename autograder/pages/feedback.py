@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 from autograder.files import write_whole
-from autograder.results.pages import render
+from autograder.pages.render import render
 from autograder.results.standing import Results, Standing
 
 

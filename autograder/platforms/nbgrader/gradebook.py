@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from autograder.authoring.master import student_version
 from autograder.course import Course
-from autograder.results.cells import register_cells
-from autograder.results.database import Database, open_database
-from autograder.results.marks import Answer, Mark, add_blank_marks, read_marks, store_answer
+from autograder.master.versions import student_version
+from autograder.platforms.nbgrader.cells import register_cells
+from autograder.platforms.nbgrader.database import Database, open_database
+from autograder.platforms.nbgrader.marks import Answer, Mark, add_blank_marks, read_marks, store_answer
 
 
 def digest(text: str) -> str:

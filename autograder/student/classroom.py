@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 from autograder.errors import GraderError
-from autograder.platforms.student.checks import SECONDS, Checked, check_folder, load_lab
-from autograder.platforms.student.display import as_markdown, as_text
+from autograder.student.checks import SECONDS, Checked, check_folder, load_lab
+from autograder.student.display import as_markdown, as_text
 
 
 def main(repository: Path, checks: Path) -> int:

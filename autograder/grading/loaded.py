@@ -1,0 +1,153 @@
+"""One program in a worker, through all the checks of its suite."""
+
+import re
+import socket
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from autograder.grading.failure import Call, CheckFailed
+from autograder.program import Program, Step
+from autograder.sandbox.client import Worker
+from autograder.sandbox.confinement import Policy
+from autograder.sandbox.watchdog import Stopped
+
+# Importing transformers alone can take longer than a check may.
+_IMPORT_SECONDS = 60
+# Once an answer has run out of time, the rest get this share of it: twice what a slow right answer needs.
+_AFTER_TIMEOUT = 0.2
+# After this many checks in a row it is taken to loop on any input, and gets a glance until it returns again.
+_STREAK, _GLANCE = 3, 0.04
+
+
+class _Raised(BaseModel):
+    types: list[str]
+    text: str
+    location: tuple[int, int] | None
+
+
+class AnswerRaised(CheckFailed):
+    """The answer raised an exception, which a check may have asked for."""
+
+    types: list[str]
+
+
+class LoadedProgram:
+    def __init__(self, lane: socket.socket, policy: Policy, program: Program) -> None:
+        self._lane, self._policy = lane, policy
+        self._worker: Worker | None = None
+        self._check_seed: int | None = None
+        self._calls = 0
+        self.switch(program)
+
+    def switch(self, program: Program) -> None:
+        """Go on with another program. It may inherit the worker, so never do this after a student's."""
+        self.program, self._loaded = program, False
+        self._timeouts: list[bool] = []  # for each check so far
+        self._stalled: dict[Step, str] = {}
+        self._unloadable: CheckFailed | None = None
+
+    def begin(self, seed: int) -> None:
+        """Start a check. The worker hears of it with the check's first request."""
+        self._check_seed, self._calls = seed, 0
+        self._timeouts.append(False)
+
+    def next_call(self) -> int:
+        self._calls += 1
+        return self._calls
+
+    def request(self, call: Call, operation: str, *, new_clock: bool = False, **fields: object) -> Any:
+        """The worker's result. Whatever else happens fails the check."""
+        if self._unloadable:
+            raise self._unloadable
+        worker = self._worker if self._worker and self._loaded else self._load()
+        try:
+            if new_clock or self._check_seed is not None:
+                worker.watchdog.allow(self._seconds())
+            if self._check_seed is not None:
+                fields["reset"], self._check_seed = self._check_seed, None
+            return self._unwrap(call, *worker.request(operation, **fields))
+        except Stopped as stop:
+            self.close()
+            self._timeouts[-1] = stop.kind == "timeout"
+            message = f"Your code {stop.reason}.\n{_called(call)}"
+            raise CheckFailed(message, {"call": call.number, "stopped": stop.kind}) from None
+
+    def close(self) -> None:
+        if self._worker:
+            worker, self._worker = self._worker, None
+            worker.close()
+
+    def _seconds(self) -> float:
+        earlier = self._timeouts[:-1]
+        share = _GLANCE if earlier[-_STREAK:] == [True] * _STREAK else _AFTER_TIMEOUT if any(earlier) else 1
+        return self._policy.cpu_seconds * share
+
+    def _load(self) -> Worker:
+        """A worker with the program loaded. A failing statement costs nothing unless the answer needs it."""
+        program = self.program
+        packages = [match[1] for line in program.imports if (match := re.match(r"\w+ (\w+)", line))]
+        if self._worker and not self._worker.has(packages):
+            self.close()
+        while True:
+            worker = self._worker = self._worker or Worker(self._lane, self._policy, packages)
+            step = None
+            try:
+                worker.watchdog.allow(_IMPORT_SECONDS)
+                worker.request("prepare", imports=list(program.imports))
+                for step in (each for each in program.steps if each not in self._stalled):
+                    worker.watchdog.allow(self._policy.cpu_seconds * (_AFTER_TIMEOUT if self._stalled else 1))
+                    worker.request("step", fields=(step.source, step.cell, step.line, step.names))
+            except Stopped as stop:
+                self.close()
+                where = f"The statement at line {step.line} of cell {step.cell}" if step else "An import"
+                if step and program.exercise not in step.names:
+                    self._stalled[step] = f"{where} {stop.reason}."
+                    continue
+                location = (step.cell, step.line) if step else None
+                self._unloadable = CheckFailed(f"{where} {stop.reason}.", {"stopped": stop.kind}, location)
+                raise self._unloadable from None
+            except BaseException:
+                self.close()
+                raise
+            self._loaded = True
+            return worker
+
+    def _unwrap(self, call: Call, kind: str, content: Any) -> Any:
+        if kind == "value":
+            return content
+        if kind == "unsendable" and isinstance(content, str):
+            message = f"The result {content[:100]}.\n{_called(call)}"
+            raise CheckFailed(message, {"call": call.number, "stopped": kind})
+        try:
+            raised = _Raised.model_validate(content)
+        except ValidationError:
+            raise garbled() from None
+        raise self._explain(call, raised)
+
+    def _explain(self, call: Call, raised: _Raised) -> AnswerRaised:
+        name, text = (raised.types or ["an error"])[0][:80], raised.text[:500]
+        source = self.program.line(*raised.location) if raised.location else None
+        location = raised.location if source is not None else None
+        where = f"line {location[1]} of cell {location[0]}" if location else None
+        if name == "Blank":
+            lines = [f"There is still a ??? to fill in{f' at {where}' if where else ''}."]
+        else:
+            lines = [
+                f"Your code raised {name}{f' at {where}' if where else ''}{f': {text}' if text else '.'}"
+            ]
+        lines += [f"Line:     {source[:200]}"] if source else []
+        lines += [] if "SyntaxError" in raised.types else [_called(call)]
+        lines += self._stalled.values() if name == "NameError" else []
+        evidence = {"call": call.number, "raised": name, "text": text}
+        error = AnswerRaised("\n".join(lines), evidence, location)
+        error.types = raised.types
+        return error
+
+
+def _called(call: Call) -> str:
+    return f"Called:   {call.describe()}".replace("\n", "\n" + " " * 10)
+
+
+def garbled() -> CheckFailed:
+    return CheckFailed("Your code interfered with the grader's connection to it.", {"stopped": "garbled"})

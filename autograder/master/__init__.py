@@ -1,0 +1,1 @@
+"""Reads a master notebook, makes its blanks, and remembers each version that was handed out."""

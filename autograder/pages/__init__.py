@@ -1,0 +1,1 @@
+"""Feedback and the class report, and the one renderer of what students and markers write."""

@@ -1,0 +1,1 @@
+"""Students' repositories on GitHub: collecting their work, and returning feedback."""

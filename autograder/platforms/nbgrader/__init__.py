@@ -1,0 +1,1 @@
+"""nbgrader's gradebook as a mirror of the marks, and its formgrader."""
