@@ -47,8 +47,19 @@ class Answers:
 
     def program(self, exercise: str, stand_ins: Mapping[str, str] | None = None) -> Program:
         """`stand_ins` gives source to run in place of the student's answers to other exercises."""
-        stand_ins = stand_ins or {}
-        wanted, needs = self._select(exercise, stand_ins)
+        return self._program(exercise, stand_ins or {}, END)
+
+    def alternatives(self, exercise: str, stand_ins: Mapping[str, str] | None = None) -> list[Program]:
+        """The other reasonable readings of the notebook, in the order to try if `program` fails."""
+        chosen = self._bindings.answer(exercise)
+        if not chosen:
+            return []
+        last = max(sites[0].position[0] for sites in self._statements if sites[0].cell is chosen.cell)
+        earlier = self._program(exercise, stand_ins or {}, (last, math.inf))
+        return [] if earlier == self.program(exercise, stand_ins) else [earlier]
+
+    def _program(self, exercise: str, stand_ins: Mapping[str, str], moment: Position) -> Program:
+        wanted, needs = self._select(exercise, stand_ins, moment)
         steps = [Step(source, 0, 1, (name,)) for name, source in stand_ins.items()]
         imports: list[str] = []
         done: set[int] = set()
@@ -73,19 +84,21 @@ class Answers:
 
     def builds_on(self, exercise: str) -> list[str]:
         """The earlier exercises that this answer uses, directly or not."""
-        wanted, _ = self._select(exercise, {})
+        wanted, _ = self._select(exercise, {}, END)
         read = {name for site in wanted for name in site.piece.names.now | site.piece.names.later}
         return [name for name in self._exercises[: self._exercises.index(exercise)] if name in read]
 
-    def _select(self, exercise: str, replaced: Mapping[str, str]) -> tuple[set[Site], dict[int, set[int]]]:
+    def _select(
+        self, exercise: str, replaced: Mapping[str, str], moment: Position
+    ) -> tuple[set[Site], dict[int, set[int]]]:
         """The pieces to run, and for each statement those that must run before it."""
         needs: dict[int, set[int]] = defaultdict(set)
-        pending: list[tuple[Site, Position]] = [(site, END) for site in self._bindings.resolve(exercise)]
+        pending: list[tuple[Site, Position]] = [(site, moment) for site in self._bindings.resolve(exercise)]
         seen = set(pending)
         while pending:
-            for step in self._needed_by(*pending.pop(), replaced):
+            for step in self._needed_by(*pending.pop(), replaced, moment):
                 site, used_at = step
-                if used_at != END and used_at[0] != site.position[0]:
+                if used_at not in (END, moment) and used_at[0] != site.position[0]:
                     needs[int(used_at[0])].add(site.position[0])
                 if step not in seen:
                     seen.add(step)
@@ -93,12 +106,14 @@ class Answers:
         return {site for site, _ in seen}, needs
 
     def _needed_by(
-        self, site: Site, used_at: Position, replaced: Mapping[str, str]
+        self, site: Site, used_at: Position, replaced: Mapping[str, str], moment: Position
     ) -> Iterator[tuple[Site, Position]]:
         names, index = site.piece.names, site.position[0]
         runs_at: Position = (index, math.inf) if site.piece.in_loop else site.position
         reads = [(name, runs_at) for name in names.now]
-        reads += [(name, at) for name in names.later for at in {used_at, END}]
+        reads += [
+            (name, at) for name in names.later for at in {used_at, END if name in self._exercises else moment}
+        ]
         for name, at in reads:
             if name not in replaced:
                 yield from ((found, at) for found in self._bindings.resolve(name, at, site))

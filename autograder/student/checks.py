@@ -82,6 +82,16 @@ def check_answers(lab: Lab, answers: Answers, seconds: float = SECONDS) -> tuple
     ready = [each for each in lab.exercises if not problems[each.name]]
     jobs = [Job(answers.program(each.name), each.visible_check) for each in ready]
     problems.update(zip((each.name for each in ready), run_checks(lab.given, jobs, seconds), strict=True))
+    # As in grading, an answer passes if it does under any reading of the notebook.
+    failed = [exercise for exercise in ready if problems[exercise.name]]
+    retries = [
+        Job(program, exercise.visible_check)
+        for exercise in failed
+        for program in answers.alternatives(exercise.name)
+    ]
+    for job, problem in zip(retries, run_checks(lab.given, retries, seconds), strict=True):
+        if not problem:
+            problems[job.program.exercise] = None
     return tuple(Item(each.name, each.points, problems[each.name]) for each in lab.exercises)
 
 
