@@ -18,6 +18,7 @@ from autograder.errors import CourseError
 from autograder.grading.grader import Grader
 from autograder.intake.entries import file_entry
 from autograder.intake.work import read_work
+from autograder.master.rubric import require_items_add_up
 from autograder.sandbox.confinement import offered
 
 TREES = ("release", "solutions")
@@ -89,6 +90,7 @@ def _require_valid_master(course: Course, lab: str) -> None:
             f"{course.master_path(lab)} is invalid ({cause}). Save it from JupyterLab."
         ) from error
     course.lab(lab)  # names the cell of a faulty marker, where nbgrader would print a traceback
+    require_items_add_up(lab, master)
 
 
 def _generate(course: Course, lab: str, out: Path) -> None:

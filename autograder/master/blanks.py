@@ -12,6 +12,8 @@ from autograder.lab import TEXT_STUB
 
 SOLUTION = ("### BEGIN SOLUTION", "### END SOLUTION")
 MARK_SCHEME = ("=== BEGIN MARK SCHEME ===", "=== END MARK SCHEME ===")
+# Within a marking guide, what follows this line is a rubric. No guide in prose holds it by accident.
+RUBRIC_LINE = re.compile(r"^ *=+ *RUBRIC ITEMS *=+ *$", re.MULTILINE | re.IGNORECASE)
 STATEMENT = "# SOLUTION"
 BLOCK_COMMENT = "# Your code here: as many lines as you need."
 
@@ -34,12 +36,19 @@ def blank_text(source: str) -> Blanked:
     """A written answer without its model answer and marking guide."""
     lines = source.split("\n")
     _refuse_near_markers(_text_lines(lines), allowed=SOLUTION + MARK_SCHEME)
-    removed = []
-    for markers, stub in ((MARK_SCHEME, []), (SOLUTION, [TEXT_STUB])):
-        for first, last in reversed(_regions(lines, markers)):
-            removed.append("\n".join(lines[first : last - 1]))
-            lines[first - 1 : last] = stub
-    return Blanked("\n".join(lines).strip(), tuple(removed))
+    guides = _cut(lines, MARK_SCHEME, [])
+    model_answers = _cut(lines, SOLUTION, [TEXT_STUB])
+    for number, line in enumerate(source.split("\n"), start=1):
+        if RUBRIC_LINE.match(line) and not RUBRIC_LINE.search("\n".join(guides)):
+            raise MarkerError(number, f"`{line.strip()}` belongs after `{MARK_SCHEME[0]}`, inside the guide")
+    return Blanked("\n".join(lines).strip(), (*guides, *model_answers))
+
+
+def marked_text(source: str) -> tuple[str, str]:
+    """A written answer's model answer, and its marking guide."""
+    lines = source.split("\n")
+    guides = _cut(lines, MARK_SCHEME, [])
+    return "\n\n".join(_cut(lines, SOLUTION, [])).strip("\n"), "\n\n".join(guides)
 
 
 def blank_code(source: str) -> Blanked:
@@ -75,7 +84,7 @@ def without_markers(source: str, kind: str) -> str:
     for line in source.split("\n"):
         if _is(line, MARK_SCHEME[:1]):
             lines += ["---", "**Marking guide**", ""]
-        elif not _is(line, SOLUTION + MARK_SCHEME):
+        elif not _is(line, SOLUTION + MARK_SCHEME) and not RUBRIC_LINE.match(line):
             lines.append(re.sub(rf"\s*{STATEMENT}\s*$", "", line) if kind == "code" else line)
     return "\n".join(lines)
 
@@ -107,6 +116,15 @@ def _refuse_near_markers(candidates: dict[int, str], allowed: tuple[str, ...]) -
         if capitals or (marker_like and get_close_matches(words.upper(), known, cutoff=0.8)):
             advice = "use " + ", ".join(f"`{each}`" for each in allowed) if allowed else "it takes none"
             raise MarkerError(line, f"`{text.strip()}` is not a marker that this cell can hold; {advice}")
+
+
+def _cut(lines: list[str], markers: tuple[str, str], stub: list[str]) -> list[str]:
+    """Replace each marked region of `lines` with the stub, and return the regions' texts."""
+    regions = _regions(lines, markers)
+    texts = ["\n".join(lines[first : last - 1]) for first, last in regions]
+    for first, last in reversed(regions):
+        lines[first - 1 : last] = stub
+    return texts
 
 
 def _regions(lines: list[str], markers: tuple[str, str]) -> list[tuple[int, int]]:

@@ -14,6 +14,7 @@ import pytest
 import torch
 
 from autograder.authoring.run import run_notebook
+from autograder.master.rubric import marking_guides
 from autograder.sandbox.seeding import seed_all
 
 MASTER = Path(__file__).parents[2] / "source" / "language_models" / "language_models.ipynb"
@@ -83,8 +84,10 @@ def test_the_points_are_those_that_the_introduction_announces():
 @pytest.mark.parametrize("number", range(1, 6))
 def test_a_marking_guide_shares_out_the_points_of_its_questions(number):
     asked = re.findall(r"\*\((\d) points?\)\*", CELLS[f"questions_{number}"].source)
-    marked = re.findall(r"Question \d, (\d) point", CELLS[f"reflection_{number}"].source)
-    assert asked == marked and sum(map(int, asked)) == 5
+    guide = marking_guides("language_models", {"cells": CELLS.values()})[f"reflection_{number}"]
+    for part, points in enumerate(asked, start=1):
+        assert sum(item.points for item in guide.items if item.group == f"Question {part}") == int(points)
+    assert sum(map(int, asked)) == 5
 
 
 @pytest.mark.parametrize(

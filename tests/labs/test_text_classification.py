@@ -14,6 +14,7 @@ import transformers
 from IPython.core.inputtransformer2 import TransformerManager
 
 from autograder.authoring.run import run_notebook
+from autograder.master.rubric import marking_guides
 from autograder.sandbox.seeding import seed_all
 
 MASTER = Path(__file__).parents[2] / "source/text_classification/text_classification.ipynb"
@@ -55,9 +56,10 @@ def test_the_points_are_those_that_the_introduction_promises():
 @pytest.mark.parametrize("number", range(1, 9))
 def test_a_marking_guide_gives_each_question_its_stated_share_of_five_points(number):
     questions = re.findall(r"^\d\. .*\*\(([\d.]+) points?\)\*$", CELLS[f"questions_{number}"].source, re.M)
-    answer, guide = CELLS[f"reflection_{number}"].source.split("=== BEGIN MARK SCHEME ===")
-    assert re.findall(r"^- Question \d, ([\d.]+) points?:", guide, re.M) == questions
-    assert len(re.findall(r"^\d\. ", answer, re.M)) == len(questions) == (5 if number == 8 else 4)
+    guide = marking_guides("text_classification", {"cells": CELLS.values()})[f"reflection_{number}"]
+    for part, points in enumerate(questions, start=1):
+        assert sum(item.points for item in guide.items if item.group == f"Question {part}") == float(points)
+    assert len(re.findall(r"^\d\. ", guide.model_answer, re.M)) == len(questions) == (5 if number == 8 else 4)
     assert sum(map(float, questions)) == 5
 
 
