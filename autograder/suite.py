@@ -9,12 +9,28 @@ import numpy as np
 import pytest
 from numpy.typing import ArrayLike, DTypeLike
 
-from autograder.grading.failure import Shown
+from autograder.grading.compare import as_array, mismatch
+from autograder.grading.failure import AnswerRaised, Shown
 from autograder.grading.result import Result
 from autograder.grading.target import Layer, Remote, Target
+from autograder.grading.worker_setup import fetch_model
 from autograder.sandbox.wire import Tensor
 
-__all__ = ["Layer", "Remote", "Result", "Shown", "Target", "Tensor", "check", "oracle", "tensor"]
+__all__ = [
+    "AnswerRaised",
+    "Layer",
+    "Remote",
+    "Result",
+    "Shown",
+    "Target",
+    "Tensor",
+    "as_array",
+    "check",
+    "fetch_model",
+    "mismatch",
+    "oracle",
+    "tensor",
+]
 
 P = ParamSpec("P")
 T = TypeVar("T")

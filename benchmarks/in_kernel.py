@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from autograder.grading.failure import Call, CheckFailed
-from autograder.grading.loaded import AnswerRaised
+from autograder.grading import scoring
+from autograder.grading.failure import AnswerRaised, Call, CheckFailed
 from autograder.grading.outcome import CheckOutcome, SuiteOutcome
 from autograder.grading.plugin import check_seed
 from autograder.grading.target import Target
@@ -25,7 +25,7 @@ _LIMIT = 1 << 30
 
 
 class _Here:
-    """Takes the place of a session and its worker."""
+    """Takes the place of a `LoadedProgram` and its worker."""
 
     def __init__(self, namespace: dict[str, Any], props: dict[str, Any]) -> None:
         self._operations = Operations({}, props)
@@ -63,14 +63,14 @@ def share(namespace: dict[str, Any], exercise: str, suites: str, models: dict[st
                 fixtures[name] = call(inspect.unwrap(getattr(suite, name)), fixtures)
         return function(*(fixtures[name] for name in names))
 
-    verdicts = []
+    outcomes = []
     for name, check in vars(suite).items():
         if name.startswith("test_"):
             rng = np.random.default_rng(check_seed(seed, "inputs", exercise, name))
-            evidence = None
+            failure = None
             try:
                 call(check, {"answer": Target(here, (None, exercise), exercise), "rng": rng})
-            except CheckFailed as failure:
-                evidence = failure.evidence
-            verdicts.append(CheckOutcome(name, name, **check.pytestmark[0].kwargs, evidence=evidence))
-    return SuiteOutcome(tuple(verdicts)).share
+            except CheckFailed as error:
+                failure = error.failure
+            outcomes.append(CheckOutcome(name, name, **check.pytestmark[0].kwargs, failure=failure))
+    return scoring.share(SuiteOutcome(tuple(outcomes)))

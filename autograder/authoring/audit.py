@@ -1,6 +1,5 @@
 """Tries a lab's suites on answers whose worth is known."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -70,8 +69,7 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
         except GraderError as error:
             return error
 
-    with contextlib.suppress(GraderError):  # the answer that causes it is named below
-        grader.suspects(name, seed).run_all()
+    grader.diagnoser(name, seed).run_all()
     for label, reports in zip(cases, in_parallel(grader, grade, cases), strict=True):
         if isinstance(reports, GraderError):
             problems = [str(reports)]
@@ -123,9 +121,9 @@ def audit_mutants(grader: Grader, audit: Audit, seed: int) -> None:
     mutants = mutants_of(grader.solutions[name])
     recorded = dict(grader.known[name].equivalent)
     programs = [grader.with_answer(name, mutant.code).program(name) for mutant in mutants]
-    for mutant, trial in zip(mutants, [grader.runner.submit(each, seed) for each in programs], strict=True):
+    for mutant, run in zip(mutants, [grader.runner.submit(each, seed) for each in programs], strict=True):
         try:
-            survived = trial.result().passed
+            survived = run.result().passed
         except GraderError as error:
             audit.problems.append(f"mutant {mutant.name}: {error}")
             continue

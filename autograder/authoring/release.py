@@ -16,6 +16,7 @@ from autograder.authoring.leaks import require_no_leak
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.grading.grader import Grader
+from autograder.grading.scoring import earns
 from autograder.intake.entries import file_entry
 from autograder.intake.work import read_work
 from autograder.master.rubric import require_items_add_up
@@ -41,20 +42,18 @@ def staged(course: Course, labs: Sequence[str]) -> Iterator[Path]:
 def require_fair_scores(course: Course, lab: str, stage: Path) -> None:
     """The solution scores everything, and the starter code nothing even when it is run."""
     with Grader(course, lab, offered()) as grader:
-        trials = {}
+        runs = {}
         for tree in TREES:
             answers = read_work(grader.lab, [file_entry(stage / tree / lab / f"{lab}.ipynb")]).answers
             for name in grader.lab.names:
-                trials[tree, name] = grader.runner.submit(answers.program(name), grader.seed)
-        for (tree, name), future in trials.items():
-            trial = future.result()
-            for verdict in trial.verdicts:
-                if tree == "solutions" and not verdict.passed:
-                    problem = f"the solution fails the check {verdict.title!r}.\n{verdict.message}"
-                elif tree == "release" and trial.earns(verdict):
-                    problem = (
-                        f"the starter code passes {verdict.title!r}. Blank more, or mark it `supporting`."
-                    )
+                runs[tree, name] = grader.runner.submit(answers.program(name), grader.seed)
+        for (tree, name), future in runs.items():
+            outcome = future.result()
+            for check in outcome.checks:
+                if tree == "solutions" and check.failure:
+                    problem = f"the solution fails the check {check.title!r}.\n{check.failure.message}"
+                elif tree == "release" and earns(check, outcome):
+                    problem = f"the starter code passes {check.title!r}. Blank more, or mark it `supporting`."
                 else:
                     continue
                 raise CourseError(f"{lab}, cell {name!r}: {problem}")

@@ -51,7 +51,7 @@ def grade_class(grader: Grader, submissions: Iterable[Submission]) -> Iterator[R
 
 
 def in_parallel(grader: Grader, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-    """`map`, with enough calls under way to keep the grader's lanes busy, and no more in memory."""
+    """`map`, with enough calls under way to keep the grader's jobs busy, and no more in memory."""
     threads = ThreadPoolExecutor(grader.jobs + 1)
     pending: deque[Future[B]] = deque()
     try:

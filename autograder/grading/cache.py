@@ -1,10 +1,10 @@
-"""Remembers trials and diagnoses, each under a hash of everything that could change it."""
+"""Remembers outcomes and diagnoses, each under a hash of everything that could change it."""
 
 import hashlib
 import sqlite3
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 
@@ -34,17 +34,9 @@ def versions() -> list[str]:
 
 
 class Cache:
-    def __init__(self, path: Path, suites: Path, setup: Setup) -> None:
-        files = [file for file in suites.rglob("*") if file.is_file()]
-        files = [
-            file for file in files if not {"__pycache__", "answers"} & set(file.relative_to(suites).parts)
-        ]
-        own = {file.stem.removeprefix("test_"): file for file in files if file.match("test_*.py")}
-        # Any other file may be a helper or a reference output of every suite.
-        shared = [*(set(files) - set(own.values())), *suites.parent.glob("*.py")]
-        policy = {**vars(setup.policy), "protected": None}
-        common = repr((versions(), policy, setup.given, _hash_files(shared)))
-        self._contexts = {exercise: common + _hash_files([file]) for exercise, file in own.items()}
+    def __init__(self, path: Path, suite_digests: Mapping[str, str], setup: Setup) -> None:
+        machine = repr((versions(), setup.policy.layers, setup.policy.models))
+        self._contexts = {exercise: digest + machine for exercise, digest in suite_digests.items()}
         self._lock = threading.Lock()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -2,66 +2,74 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 
+from autograder.errors import GraderError
 from autograder.grading.evidence import alike
 from autograder.grading.outcome import CheckOutcome, SuiteOutcome
 from autograder.grading.runner import Runner
 from autograder.program import Program
 
 
-class Suspects:
-    """One exercise's known wrong answers under one seed. Runs no more of them than a diagnosis needs."""
+class Diagnoser:
+    """Compares failures with one exercise's known wrong answers, and runs no more of those than it needs."""
 
     def __init__(self, runner: Runner, seed: int, wrong: Sequence[tuple[Program, str]]) -> None:
-        """`wrong` pairs each program with its diagnosis."""
-        self._runner, self._seed, self._wrong = runner, seed, wrong
-        # By check, as far as each has been run.
-        self._seen: list[dict[str, CheckOutcome]] = [{} for _ in wrong]
-        self._trials: dict[int, Future[SuiteOutcome]] = {}
+        """`wrong` pairs each program with its diagnosis. The rest of this class knows each by its index."""
+        self._runner, self._seed = runner, seed
+        self._programs = [program for program, _ in wrong]
+        self._diagnoses = [diagnosis for _, diagnosis in wrong]
+        self._seen: list[dict[str, CheckOutcome]] = [{} for _ in wrong]  # by check, as far as each has run
+        self._finished: set[int] = set()
+        self.broken: set[int] = set()  # the suite can't run on these. `audit` says why
         self._lock = threading.Lock()
 
-    def diagnose(self, trial: SuiteOutcome) -> str | None:
-        """A wrong diagnosis is worse than none, so all the answers that match must agree on it."""
-        failed = [
-            verdict.id for verdict in trial.verdicts if not verdict.passed and not verdict.reached_blank
-        ]
+    def diagnose(self, outcome: SuiteOutcome) -> str | None:
+        """Return the diagnosis on which all the matching answers agree: a wrong one is worse than none."""
+        failed = [check.id for check in outcome.checks if not check.passed and not check.reached_blank]
         if not failed:
             return None
         with self._lock:
-            # One check rules out nearly every suspect, at a fraction of the cost of the whole suite.
-            unknown = [k for k in self._remaining(trial) if failed[0] not in self._seen[k]]
-            probes = self._runner.probe([self._wrong[k][0] for k in unknown], self._seed, failed[0])
-            for k, verdict in zip(unknown, probes, strict=True):
-                self._seen[k][verdict.id] = verdict
-            self._run_whole(self._remaining(trial))
-            matching = {self._wrong[k][1] for k in self._remaining(trial)}
+            # One check rules out nearly every candidate, at a fraction of the cost of the whole suite.
+            self._run_check(self._candidates(outcome), failed[0])
+            self._run_suite(self._candidates(outcome))
+            matching = {self._diagnoses[index] for index in self._candidates(outcome)}
         return matching.pop() if len(matching) == 1 else None
 
     def run_all(self) -> None:
-        """Where every suspect will be asked for anyway, probing them only adds work."""
+        """Run the whole suite on every known wrong answer, which is quicker where all will be needed."""
         with self._lock:
-            self._run_whole(range(len(self._wrong)))
+            self._run_suite(range(len(self._programs)))
 
-    def _remaining(self, trial: SuiteOutcome) -> list[int]:
-        return [k for k, seen in enumerate(self._seen) if _could_match(trial, seen)]
+    def _candidates(self, outcome: SuiteOutcome) -> list[int]:
+        matching = [index for index, seen in enumerate(self._seen) if _could_match(outcome, seen)]
+        return [index for index in matching if index not in self.broken]
 
-    def _run_whole(self, suspects: Sequence[int]) -> None:
-        for k in suspects:
-            if k not in self._trials:
-                self._trials[k] = self._runner.submit(self._wrong[k][0], self._seed)
-        for k in suspects:
-            self._seen[k] = {verdict.id: verdict for verdict in self._trials[k].result().verdicts}
+    def _run_check(self, indexes: Sequence[int], check: str) -> None:
+        indexes = [index for index in indexes if check not in self._seen[index]]
+        try:
+            outcomes = self._runner.run_check([self._programs[index] for index in indexes], self._seed, check)
+        except GraderError:
+            return  # all stay candidates, and running each by itself finds the broken one
+        for index, outcome in zip(indexes, outcomes, strict=True):
+            self._seen[index][check] = outcome
+
+    def _run_suite(self, indexes: Sequence[int]) -> None:
+        indexes = [index for index in indexes if index not in self._finished]
+        started = {index: self._runner.submit(self._programs[index], self._seed) for index in indexes}
+        for index, future in started.items():
+            try:
+                self._seen[index] = {check.id: check for check in future.result().checks}
+            except GraderError:
+                self.broken.add(index)
+            self._finished.add(index)
 
 
-def _could_match(trial: SuiteOutcome, known: Mapping[str, CheckOutcome]) -> bool:
-    """Whether the checks in `known` end as they do in `trial`, with the same results."""
+def _could_match(outcome: SuiteOutcome, known: Mapping[str, CheckOutcome]) -> bool:
+    """Say whether the checks in `known` end as they do in `outcome`, with the same evidence."""
     # A check that reached a blank says nothing of the code that is there.
-    telling = [verdict for verdict in trial.verdicts if not verdict.reached_blank]
-    # Unrelated slips raise the same type of error. Only in an answer that mostly works does its place tell.
-    loose_errors = 2 * sum(verdict.passed for verdict in telling) >= len(telling)
-    for verdict in (each for each in telling if each.id in known):
-        ours, other = verdict.evidence, known[verdict.id].evidence
-        if not (alike(ours, other, loose_errors) if ours and other else ours is other):
-            return False
-    return True
+    telling = [check for check in outcome.checks if not check.reached_blank]
+    # If at least half of the checks pass, compare errors by type alone. Otherwise unrelated slips would
+    # match, since they raise the same types.
+    loose_errors = 2 * sum(check.passed for check in telling) >= len(telling)
+    shared = [check for check in telling if check.id in known]
+    return all(alike(check.evidence, known[check.id].evidence, loose_errors) for check in shared)

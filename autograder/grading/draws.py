@@ -1,4 +1,4 @@
-"""Checks a sampler: its support exactly, then its frequencies, with no more draws than the verdict needs.
+"""Checks a sampler: its support exactly, then its frequencies, with no more draws than it takes to tell.
 
 With k outcomes and n draws, a right sampler's total-variation distance from its distribution exceeds
 sqrt(ln(2^k / d) / 2n) with probability below d (Hoeffding's inequality, over the 2^k sets of outcomes).

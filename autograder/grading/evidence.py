@@ -11,7 +11,7 @@ from autograder.sandbox.wire import Tensor
 _SAMPLE = 96
 
 
-def digest(value: Any, depth: int = 0) -> Any:
+def fingerprint(value: Any, depth: int = 0) -> Any:
     """A small JSON value that ignores what holds the numbers: list or tuple, array or tensor, any dtype."""
     value = value.array if isinstance(value, Tensor) else value
     if isinstance(value, np.ndarray | np.generic):
@@ -24,9 +24,9 @@ def digest(value: Any, depth: int = 0) -> Any:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return float(value)
     if depth < 3 and isinstance(value, list | tuple):
-        return [len(value), *(digest(item, depth + 1) for item in value[:_SAMPLE])]
+        return [len(value), *(fingerprint(item, depth + 1) for item in value[:_SAMPLE])]
     if depth < 3 and isinstance(value, dict):
-        return {show(key): digest(value[key], depth + 1) for key in sorted(value, key=repr)[:_SAMPLE]}
+        return {show(key): fingerprint(value[key], depth + 1) for key in sorted(value, key=repr)[:_SAMPLE]}
     return show(value)
 
 

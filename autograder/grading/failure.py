@@ -1,4 +1,4 @@
-"""A failed check: what the student reads, and the evidence by which the mistake is recognised."""
+"""How a check fails, and how its values are written for the student."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from autograder.grading.outcome import Failure
 from autograder.sandbox.wire import Opaque, Tensor
 
 _MAX_ITEMS, _MAX_CHARACTERS = 24, 400
@@ -26,22 +27,38 @@ class Call:
 
 
 class CheckFailed(AssertionError):
+    """Ends a check. Every text is made safe for a terminal, since any may come from the answer."""
+
     def __init__(
-        self, message: str, evidence: dict[str, Any], location: tuple[int, int] | None = None
+        self,
+        headline: str,
+        evidence: dict[str, Any],
+        *,
+        location: tuple[int, int] | None = None,
+        **parts: str | None,
     ) -> None:
-        super().__init__(printable(message))
-        self.evidence, self.location = evidence, location
+        """`parts` are the other fields of a `Failure`."""
+        safe = {name: printable(text) for name, text in parts.items() if text is not None}
+        self.failure = Failure(printable(headline), evidence, location=location, **safe)
+
+    def __str__(self) -> str:
+        return self.failure.message
+
+
+class AnswerRaised(CheckFailed):
+    """The answer raised an exception, which a check may have asked for."""
+
+    types: list[str]  # the names of the exception's class and of its bases
 
 
 def failed(call: Call, headline: str, got: str, expected: str, evidence: dict[str, Any]) -> CheckFailed:
-    rows = {"Called:": call.describe(), "Got:": got, "Expected:": expected}
-    lines = [label.ljust(10) + text.replace("\n", "\n" + " " * 10) for label, text in rows.items()]
-    return CheckFailed("\n".join([headline, *lines]), {"call": call.number, **evidence})
+    evidence = {"call": call.number, **evidence}
+    return CheckFailed(headline, evidence, call=call.describe(), got=got, expected=expected)
 
 
 def printable(text: str) -> str:
-    """Without the control characters that would act on a terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
+    """Escape the control characters, which would act on a terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
 
 
 def show(value: Any, depth: int = 0) -> str:

@@ -2,24 +2,27 @@
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from autograder.course import Course
 from autograder.errors import CourseError, GraderError
 from autograder.grading.cache import Cache
-from autograder.grading.diagnosis import Suspects
+from autograder.grading.diagnosis import Diagnoser
+from autograder.grading.exercise_report import GradedProgram, report_exercise, report_not_attempted
 from autograder.grading.known import Known, answers_from, read_known
 from autograder.grading.outcome import SuiteOutcome
+from autograder.grading.provenance import suite_digests
 from autograder.grading.runner import Runner
+from autograder.grading.scoring import share
 from autograder.grading.worker_setup import sandbox_setup
 from autograder.intake.answers import Answers
-from autograder.lab import Cell, Exercise, Lab
+from autograder.lab import Cell, Lab
 from autograder.master.versions import solutions
-from autograder.program import Program
-from autograder.report import CheckReport, ExerciseReport, Listing, Location
+from autograder.report import ExerciseReport
 
 
 def default_jobs() -> int:
@@ -49,11 +52,12 @@ class Grader:
         self.known: dict[str, Known] = {
             name: read_known(self._suites, name, self.solutions[name]) for name in self.lab.names
         }
+        self.suite_digests = suite_digests(course, self.lab)
         setup = sandbox_setup(course, self.lab, layers, protected)
-        self._cache = Cache(course.state / "cache.db", self._suites, setup) if cache else None
+        self._cache = Cache(course.state / "cache.db", self.suite_digests, setup) if cache else None
         self.runner = Runner(self._suites, setup, self.jobs, self._cache)
         self._solved: dict[tuple[str, int], Future[SuiteOutcome]] = {}
-        self._suspects: dict[tuple[str, int], Suspects] = {}
+        self._diagnosers: dict[tuple[str, int], Diagnoser] = {}
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -73,76 +77,100 @@ class Grader:
     ) -> list[ExerciseReport]:
         """Report on every exercise, or `only` some. `cells` are the notebook's, to quote from."""
         seed = self.seed if seed is None else seed
-        exercises = [each for each in self.lab.exercises if only is None or each.name in only]
-        uses = {each.name: answers.builds_on(each.name) for each in exercises if answers.attempted(each.name)}
-        needed = {*uses, *(name for names in uses.values() for name in names)}
-        programs = {name: answers.program(name) for name in self.lab.names if name in needed}
-        started = {
-            name: self.runner.submit(programs[name], seed) for name in programs if answers.attempted(name)
-        }
-        own = {name: future.result() for name, future in started.items()}
+        exercises = [exercise for exercise in self.lab.exercises if only is None or exercise.name in only]
+        attempted = [exercise.name for exercise in exercises if answers.attempted(exercise.name)]
+        uses = {name: answers.builds_on(name) for name in attempted}
+        needed = set(uses).union(*uses.values())
+        own = self._run(answers, [name for name in self.lab.names if name in needed], {}, seed)
 
         reports = []
         for exercise in exercises:
             name = exercise.name
             if name not in uses:
-                reports.append(_not_attempted(exercise, answers))
+                reports.append(report_not_attempted(exercise, answers.cell(name)))
                 continue
-            program, trial, diagnosis, notes = programs[name], own[name], None, []
-            faulty = [earlier for earlier in uses[name] if earlier not in own or not own[earlier].passed]
-            # A right answer can still fail its caller, as one in float64 does a float32 layer.
-            suspect = faulty or (uses[name] if any(verdict.raised for verdict in trial.verdicts) else [])
-            stand_ins = {earlier: code for earlier in suspect if (code := self.known[earlier].stand_in)}
-            if not trial.passed and stand_ins:
-                mended = answers.program(name, stand_ins)
-                second = self.runner.submit(mended, seed).result()
-                if second.share > trial.share or (faulty and second.share == trial.share):
-                    program, trial = mended, second
-                    notes.append(_stand_in_note(list(stand_ins), bool(faulty)))
-                    faulty = [earlier for earlier in faulty if earlier not in stand_ins]
-            if not trial.passed:
-                self._require_sound_suite(name, seed)
-                # Over another faulty answer, the results say nothing certain about this one.
-                diagnosis = self._diagnose(program, trial, seed) if explain and not faulty else None
-            reports.append(_report(exercise, trial, diagnosis, notes, answers.cell(name), cells))
+            faulty = [used for used in uses[name] if used not in own or not own[used].outcome.passed]
+            graded, faulty = self._try_stand_ins(answers, own[name], uses[name], faulty, seed)
+            diagnosis = None
+            if not graded.outcome.passed:
+                self._require_sound([name], seed)
+                # Over another faulty answer, a failure says nothing certain about this one.
+                diagnosis = self._diagnose(graded, seed) if explain and not faulty else None
+            reports.append(report_exercise(exercise, graded, diagnosis, answers.cell(name), cells))
         return reports
 
+    def require_sound_suites(self) -> None:
+        """Raise `GraderError` unless every suite loads and the solution passes it. The runs are cached."""
+        self._require_sound(self.lab.names, self.seed)
+
     def with_answer(self, exercise: str, code: str) -> Answers:
-        """The solutions, with `code` as the answer to one exercise."""
+        """Return the solutions, with `code` as the answer to one exercise."""
         return answers_from(self.lab, {**self.solutions, exercise: code})
 
-    def suspects(self, exercise: str, seed: int) -> Suspects:
+    def diagnoser(self, exercise: str, seed: int) -> Diagnoser:
         with self._lock:
-            if (exercise, seed) not in self._suspects:
-                known = self.known[exercise].wrong
-                wrong = [
-                    (self.with_answer(exercise, each.code).program(exercise), each.diagnosis)
-                    for each in known
+            if (exercise, seed) not in self._diagnosers:
+                programs = [
+                    (self.with_answer(exercise, wrong.code).program(exercise), wrong.diagnosis)
+                    for wrong in self.known[exercise].wrong
                 ]
-                self._suspects[exercise, seed] = Suspects(self.runner, seed, wrong)
-            return self._suspects[exercise, seed]
+                self._diagnosers[exercise, seed] = Diagnoser(self.runner, seed, programs)
+            return self._diagnosers[exercise, seed]
 
-    def _require_sound_suite(self, exercise: str, seed: int) -> None:
-        """No one loses a point to a check that the solution fails too, as after a library's upgrade."""
+    def _run(
+        self, answers: Answers, names: Sequence[str], stand_ins: Mapping[str, str], seed: int
+    ) -> dict[str, GradedProgram]:
+        """Run the suites of the attempted exercises among `names`."""
+        programs = {name: answers.program(name, stand_ins) for name in names if answers.attempted(name)}
+        started = {name: self.runner.submit(program, seed) for name, program in programs.items()}
+        return {name: GradedProgram(programs[name], run.result()) for name, run in started.items()}
+
+    def _try_stand_ins(
+        self, answers: Answers, own: GradedProgram, uses: list[str], faulty: list[str], seed: int
+    ) -> tuple[GradedProgram, list[str]]:
+        """Run a failed answer over stand-ins for the earlier answers that it `uses`, some of them `faulty`.
+
+        Returns the program that counts, and the faulty answers that it still runs over.
+        """
+        # A right answer can still fail its caller, as one in float64 does a float32 layer.
+        raised = any(check.raised for check in own.outcome.checks)
+        replaceable = faulty or (uses if raised else [])
+        stand_ins = {used: code for used in replaceable if (code := self.known[used].stand_in)}
+        if own.outcome.passed or not stand_ins:
+            return own, faulty
+        name = own.program.exercise
+        other = self._run(answers, [name], stand_ins, seed)[name]
+        gain = share(other.outcome) - share(own.outcome)
+        if gain < 0 or (gain == 0 and not faulty):
+            return own, faulty
+        notes = (*other.notes, _stand_in_note(list(stand_ins), bool(faulty)))
+        return replace(other, notes=notes), [used for used in faulty if used not in stand_ins]
+
+    def _require_sound(self, exercises: Sequence[str], seed: int) -> None:
+        """Raise `GraderError` if the solution fails a check too, as it may after a library's upgrade."""
         with self._lock:
-            if (exercise, seed) not in self._solved:
-                program = answers_from(self.lab, self.solutions).program(exercise)
-                self._solved[exercise, seed] = self.runner.submit(program, seed)
-        for verdict in self._solved[exercise, seed].result().verdicts:
-            if not verdict.passed:
-                raise GraderError(
-                    f"The solution of {exercise} fails its own check {verdict.title!r}. "
-                    f"Run `pytest tests/hidden/{self.lab.name}` to see why."
-                )
+            if unknown := [name for name in exercises if (name, seed) not in self._solved]:
+                solved = answers_from(self.lab, self.solutions)
+                for name in unknown:
+                    self._solved[name, seed] = self.runner.submit(solved.program(name), seed)
+        for name in exercises:
+            for check in self._solved[name, seed].result().checks:
+                if check.failure:
+                    raise GraderError(
+                        f"The solution of {name} fails its own check {check.title!r}. "
+                        f"Run `pytest tests/hidden/{self.lab.name}` to see why."
+                    )
 
-    def _diagnose(self, program: Program, trial: SuiteOutcome, seed: int) -> str | None:
-        exercise = program.exercise
+    def _diagnose(self, graded: GradedProgram, seed: int) -> str | None:
+        exercise = graded.program.exercise
         if not self._cache:
-            return self.suspects(exercise, seed).diagnose(trial)
-        key = self._cache.key(program, seed, self.known[exercise].wrong, self.solutions)
+            return self.diagnoser(exercise, seed).diagnose(graded.outcome)
+        key = self._cache.key(graded.program, seed, self.known[exercise].wrong, self.solutions)
         if (diagnosis := self._cache.get(key)) is None:
-            diagnosis = self.suspects(exercise, seed).diagnose(trial) or ""
-            self._cache.put(key, diagnosis)
+            diagnoser = self.diagnoser(exercise, seed)
+            diagnosis = diagnoser.diagnose(graded.outcome) or ""
+            if not diagnoser.broken:
+                self._cache.put(key, diagnosis)
         return diagnosis or None
 
 
@@ -161,51 +189,3 @@ def _stand_in_note(names: list[str], faulty: bool) -> str:
     if faulty:
         return f"Graded over a correct {' and '.join(names)}, so as not to charge you twice."
     return f"Graded over another {' and '.join(names)}, since it raises an error over yours."
-
-
-def _not_attempted(exercise: Exercise, answers: Answers) -> ExerciseReport:
-    cell = answers.cell(exercise.name)
-    note = f"Cell {cell.number} still holds the starter code." if cell else "The notebook does not define it."
-    return ExerciseReport(
-        name=exercise.name, outcome="not_attempted", score=0, max_score=exercise.points, notes=[note]
-    )
-
-
-def _report(
-    exercise: Exercise,
-    trial: SuiteOutcome,
-    diagnosis: str | None,
-    notes: list[str],
-    home: Cell | None,
-    cells: Sequence[Cell],
-) -> ExerciseReport:
-    checks = []
-    for verdict in trial.verdicts:
-        worth = round(exercise.points * verdict.weight / trial.total_weight, 2)
-        unearned = verdict.passed and not trial.earns(verdict)
-        checks.append(
-            CheckReport(
-                name=verdict.title,
-                outcome="passed" if verdict.passed else "failed",
-                score=worth if trial.earns(verdict) else 0,
-                max_score=worth,
-                message="This counts once a check of the results passes too."
-                if unearned
-                else verdict.message,
-                hint=verdict.hint if verdict.wants_hint and not diagnosis else None,
-                location=verdict.location and Location(cell=verdict.location[0], line=verdict.location[1]),
-            )
-        )
-    quoted = {check.location.cell for check in checks if check.location} | ({home.number} if home else set())
-    outcome: Literal["passed", "partial", "failed"]
-    outcome = "passed" if trial.passed else "partial" if trial.share else "failed"
-    return ExerciseReport(
-        name=exercise.name,
-        outcome=outcome,
-        score=round(exercise.points * trial.share, 2),
-        max_score=exercise.points,
-        diagnosis=diagnosis,
-        checks=checks,
-        notes=notes,
-        code=[Listing(cell=cell.number, source=cell.source) for cell in cells if cell.number in quoted],
-    )

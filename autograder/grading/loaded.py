@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from autograder.grading.failure import Call, CheckFailed
+from autograder.grading.failure import AnswerRaised, Call, CheckFailed
 from autograder.program import Program, Step
 from autograder.sandbox.client import Worker
 from autograder.sandbox.confinement import Policy
@@ -26,15 +26,9 @@ class _Raised(BaseModel):
     location: tuple[int, int] | None
 
 
-class AnswerRaised(CheckFailed):
-    """The answer raised an exception, which a check may have asked for."""
-
-    types: list[str]
-
-
 class LoadedProgram:
-    def __init__(self, lane: socket.socket, policy: Policy, program: Program) -> None:
-        self._lane, self._policy = lane, policy
+    def __init__(self, spawner: socket.socket, policy: Policy, program: Program) -> None:
+        self._spawner, self._policy = spawner, policy
         self._worker: Worker | None = None
         self._check_seed: int | None = None
         self._calls = 0
@@ -57,7 +51,7 @@ class LoadedProgram:
         return self._calls
 
     def request(self, call: Call, operation: str, *, new_clock: bool = False, **fields: object) -> Any:
-        """The worker's result. Whatever else happens fails the check."""
+        """Return the value that the worker replies with. Whatever else happens fails the check."""
         if self._unloadable:
             raise self._unloadable
         worker = self._worker if self._worker and self._loaded else self._load()
@@ -70,8 +64,8 @@ class LoadedProgram:
         except Stopped as stop:
             self.close()
             self._timeouts[-1] = stop.kind == "timeout"
-            message = f"Your code {stop.reason}.\n{_called(call)}"
-            raise CheckFailed(message, {"call": call.number, "stopped": stop.kind}) from None
+            evidence = {"call": call.number, "stopped": stop.kind}
+            raise CheckFailed(f"Your code {stop.reason}.", evidence, call=call.describe()) from None
 
     def close(self) -> None:
         if self._worker:
@@ -90,7 +84,7 @@ class LoadedProgram:
         if self._worker and not self._worker.has(packages):
             self.close()
         while True:
-            worker = self._worker = self._worker or Worker(self._lane, self._policy, packages)
+            worker = self._worker = self._worker or Worker(self._spawner, self._policy, packages)
             step = None
             try:
                 worker.watchdog.allow(_IMPORT_SECONDS)
@@ -105,7 +99,9 @@ class LoadedProgram:
                     self._stalled[step] = f"{where} {stop.reason}."
                     continue
                 location = (step.cell, step.line) if step else None
-                self._unloadable = CheckFailed(f"{where} {stop.reason}.", {"stopped": stop.kind}, location)
+                self._unloadable = CheckFailed(
+                    f"{where} {stop.reason}.", {"stopped": stop.kind}, location=location
+                )
                 raise self._unloadable from None
             except BaseException:
                 self.close()
@@ -117,8 +113,8 @@ class LoadedProgram:
         if kind == "value":
             return content
         if kind == "unsendable" and isinstance(content, str):
-            message = f"The result {content[:100]}.\n{_called(call)}"
-            raise CheckFailed(message, {"call": call.number, "stopped": kind})
+            evidence = {"call": call.number, "stopped": kind}
+            raise CheckFailed(f"The result {content[:100]}.", evidence, call=call.describe())
         try:
             raised = _Raised.model_validate(content)
         except ValidationError:
@@ -129,24 +125,22 @@ class LoadedProgram:
         name, text = (raised.types or ["an error"])[0][:80], raised.text[:500]
         source = self.program.line(*raised.location) if raised.location else None
         location = raised.location if source is not None else None
-        where = f"line {location[1]} of cell {location[0]}" if location else None
+        where = f" at line {location[1]} of cell {location[0]}" if location else ""
         if name == "Blank":
-            lines = [f"There is still a ??? to fill in{f' at {where}' if where else ''}."]
+            headline = f"There is still a ??? to fill in{where}."
         else:
-            lines = [
-                f"Your code raised {name}{f' at {where}' if where else ''}{f': {text}' if text else '.'}"
-            ]
-        lines += [f"Line:     {source[:200]}"] if source else []
-        lines += [] if "SyntaxError" in raised.types else [_called(call)]
-        lines += self._stalled.values() if name == "NameError" else []
-        evidence = {"call": call.number, "raised": name, "text": text}
-        error = AnswerRaised("\n".join(lines), evidence, location)
+            headline = f"Your code raised {name}{where}" + (f": {text}" if text else ".")
+        if name == "NameError":
+            headline = "\n".join([headline, *self._stalled.values()])
+        error = AnswerRaised(
+            headline,
+            {"call": call.number, "raised": name, "text": text},
+            location=location,
+            line=source[:200] if source else None,
+            call=None if "SyntaxError" in raised.types else call.describe(),
+        )
         error.types = raised.types
         return error
-
-
-def _called(call: Call) -> str:
-    return f"Called:   {call.describe()}".replace("\n", "\n" + " " * 10)
 
 
 def garbled() -> CheckFailed:

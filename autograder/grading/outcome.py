@@ -1,73 +1,86 @@
-"""The outcome of one suite on one program."""
+"""How each check of one suite ended on one program."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
+
+_LABEL_WIDTH = 10
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a check failed: the parts that a student reads, and the evidence that identifies the mistake."""
+
+    headline: str
+    evidence: dict[str, Any]
+    call: str | None = None
+    got: str | None = None
+    expected: str | None = None
+    line: str | None = None  # the text of the line at `location`
+    location: tuple[int, int] | None = None  # the student's cell, and the line in it
+
+    @property
+    def message(self) -> str:
+        """Lay out the parts as plain text."""
+        rows = {"Line:": self.line, "Called:": self.call, "Got:": self.got, "Expected:": self.expected}
+        lines = [
+            label.ljust(_LABEL_WIDTH) + text.replace("\n", "\n" + " " * _LABEL_WIDTH)
+            for label, text in rows.items()
+            if text is not None
+        ]
+        return "\n".join([self.headline, *lines])
 
 
 @dataclass(frozen=True)
 class CheckOutcome:
-    """One check's outcome."""
-
     id: str
     title: str
     weight: float
     hint: str
     supporting: bool
-    message: str = ""
-    location: tuple[int, int] | None = None
-    evidence: dict[str, Any] | None = None  # None where the check passed
+    failure: Failure | None = None
 
     @property
     def passed(self) -> bool:
-        return self.evidence is None
+        return self.failure is None
+
+    @property
+    def evidence(self) -> dict[str, Any]:
+        """What the failure saw. Empty where the check passed."""
+        return self.failure.evidence if self.failure else {}
 
     @property
     def wants_hint(self) -> bool:
-        """A hint is about the check's subject. It would mislead where the code never got that far."""
-        evidence = self.evidence or {}
-        never_ran = evidence.get("raised") in ("Blank", "SyntaxError", "IndentationError", "NameError")
-        return not (self.passed or never_ran or "stopped" in evidence)
+        """Whether the check failed on its subject. A hint would mislead where the code never got that far."""
+        never_ran = self.evidence.get("raised") in ("Blank", "SyntaxError", "IndentationError", "NameError")
+        return not (self.passed or never_ran or "stopped" in self.evidence)
 
     @property
     def raised(self) -> bool:
-        return self.evidence is not None and "raised" in self.evidence
+        return "raised" in self.evidence
 
     @property
     def reached_blank(self) -> bool:
-        return self.evidence is not None and self.evidence.get("raised") == "Blank"
+        return self.evidence.get("raised") == "Blank"
 
 
 @dataclass(frozen=True)
 class SuiteOutcome:
-    verdicts: tuple[CheckOutcome, ...]
+    checks: tuple[CheckOutcome, ...]
 
     @property
     def passed(self) -> bool:
-        return all(verdict.passed for verdict in self.verdicts)
-
-    @property
-    def total_weight(self) -> float:
-        return sum(verdict.weight for verdict in self.verdicts)
-
-    @property
-    def share(self) -> float:
-        """The part of the exercise's points that this earns."""
-        return sum(verdict.weight for verdict in self.verdicts if self.earns(verdict)) / self.total_weight
-
-    def earns(self, verdict: CheckOutcome) -> bool:
-        if not verdict.passed or not verdict.supporting:
-            return verdict.passed
-        return any(other.passed and not other.supporting for other in self.verdicts)
+        return all(check.passed for check in self.checks)
 
     def to_json(self) -> str:
-        return json.dumps([vars(verdict) for verdict in self.verdicts])
+        return json.dumps([asdict(check) for check in self.checks])
 
     @staticmethod
     def from_json(text: str) -> "SuiteOutcome":
-        rows = json.loads(text)
-        return SuiteOutcome(
-            tuple(
-                CheckOutcome(**row | {"location": row["location"] and tuple(row["location"])}) for row in rows
-            )
-        )
+        checks = []
+        for fields in json.loads(text):
+            if failure := fields["failure"]:
+                failure["location"] = failure["location"] and tuple(failure["location"])
+                fields["failure"] = Failure(**failure)
+            checks.append(CheckOutcome(**fields))
+        return SuiteOutcome(tuple(checks))

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from autograder.grading.standalone import Labs
     from autograder.grading.target import Target
 
-# The grader's lanes put these in pytest's stash. Where they are absent, the fixtures work them out.
-SESSION = pytest.StashKey["LoadedProgram"]()
+# A suite process puts these in pytest's stash. Where they are absent, the fixtures work them out.
+LOADED = pytest.StashKey["LoadedProgram"]()
 SEED = pytest.StashKey[int]()
 
 
@@ -62,9 +62,9 @@ def answer(request: pytest.FixtureRequest) -> "Target":
     """The function or class that this suite is named for."""
     from autograder.grading.target import Target
 
-    session = request.config.stash.get(SESSION, None) or request.getfixturevalue("_own_session")
-    session.begin(_seed_for(request, "worker"))
-    return Target(session, (None, session.program.exercise), session.program.exercise)
+    loaded = request.config.stash.get(LOADED, None) or request.getfixturevalue("_own_program")
+    loaded.begin(_seed_for(request, "worker"))
+    return Target(loaded, (None, loaded.program.exercise), loaded.program.exercise)
 
 
 @pytest.fixture(scope="session")
@@ -76,8 +76,8 @@ def _labs() -> Iterator["Labs"]:
 
 
 @pytest.fixture(scope="module")
-def _own_session(request: pytest.FixtureRequest, _labs: "Labs") -> Iterator["LoadedProgram"]:
+def _own_program(request: pytest.FixtureRequest, _labs: "Labs") -> Iterator["LoadedProgram"]:
     options = request.config.option
-    session = _labs.session(request.path, exercise_of(request.path), options.submission, options.unconfined)
-    with closing(session):
-        yield session
+    loaded = _labs.load(request.path, exercise_of(request.path), options.submission, options.unconfined)
+    with closing(loaded):
+        yield loaded

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograder.grading.compare import as_array, described, kind_of, mismatch
-from autograder.grading.evidence import digest
+from autograder.grading.evidence import fingerprint
 from autograder.grading.failure import Call, failed, show
 from autograder.sandbox.wire import Tensor
 
@@ -27,7 +27,7 @@ class Result:
     def expect(self, expected: Any, rtol: float = 1e-4, atol: float = 1e-5) -> None:
         """Equal to `expected`: integers exactly, floats within the tolerance, in any container."""
         if found := mismatch(self.value, expected, rtol, atol):
-            self._fail(found.stage, found.got, found.expected, digest(self.value))
+            self._fail(found.stage, found.got, found.expected, fingerprint(self.value))
 
     def expect_type(self, *types: type, dtype: str | None = None) -> Self:
         """Exactly one of `types`. NumPy's scalars arrive as `int` and `float`, and any set as `frozenset`."""
@@ -51,7 +51,7 @@ class Result:
         """The items of a tuple or list, which must have one for each label."""
         if not isinstance(self.value, tuple | list) or len(self.value) != len(labels):
             expected = f"{len(labels)} items: ({', '.join(labels)})"
-            self._fail("type", described(self.value), expected, digest(self.value))
+            self._fail("type", described(self.value), expected, fingerprint(self.value))
         return [self.about(label, item) for label, item in zip(labels, self.value, strict=True)]
 
     def about(self, label: str, value: Any) -> Self:
@@ -61,7 +61,7 @@ class Result:
     def expect_that(self, holds: object, expected: str, seen: str | None = None) -> None:
         """Give `seen`, a few words for the fault, where the value is random and can't identify it."""
         if not holds:
-            self._fail("value", show(self.value), expected, seen or digest(self.value))
+            self._fail("value", show(self.value), expected, seen or fingerprint(self.value))
 
     def expect_unchanged(self) -> None:
         """The call left its arguments as they were."""

@@ -1,4 +1,4 @@
-"""Runs trials in parallel lanes. Starts no process until a trial is not in the cache."""
+"""Runs suites on programs, in one suite process for each job. Starts none until the cache misses."""
 
 import os
 import socket
@@ -19,7 +19,7 @@ from autograder.sandbox.client import WarmParent
 from autograder.sandbox.parent import Setup
 
 
-class _Lane:
+class _SuiteProcess:
     def __init__(self, parent: WarmParent, suites: Path, setup: Setup) -> None:
         ours, theirs = socket.socketpair()
         self._jobs = Connection(ours.detach())
@@ -29,7 +29,7 @@ class _Lane:
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "OPENBLAS_NUM_THREADS": "1",
         }
-        with theirs, parent.new_lane() as spawner:
+        with theirs, parent.new_spawner() as spawner:
             descriptors = [theirs.fileno(), spawner.fileno()]
             self._process = subprocess.Popen(
                 [
@@ -71,12 +71,12 @@ class _Lane:
 
 class Runner:
     def __init__(self, suites: Path, setup: Setup, jobs: int, cache: Cache | None) -> None:
-        self.ran: Counter[str] = Counter()  # trials that were not in the cache, by exercise
+        self.ran: Counter[str] = Counter()  # runs that were not in the cache, by exercise
         self._suites, self._setup, self._cache = suites, setup, cache
         self._threads = ThreadPoolExecutor(jobs)
         self._lock = threading.Lock()
         self._parent: WarmParent | None = None
-        self._lanes: dict[int, _Lane] = {}  # one for each thread
+        self._processes: dict[int, _SuiteProcess] = {}  # one for each thread
         self._closed = False
 
     def submit(self, program: Program, seed: int) -> Future[SuiteOutcome]:
@@ -86,51 +86,53 @@ class Runner:
             done: Future[SuiteOutcome] = Future()
             done.set_result(SuiteOutcome.from_json(stored))
             return done
-        return self._threads.submit(self._trial, program, seed, key)
+        return self._threads.submit(self._run_suite, program, seed, key)
 
-    def probe(self, programs: Sequence[Program], seed: int, check: str) -> list[CheckOutcome]:
+    def run_check(self, programs: Sequence[Program], seed: int, check: str) -> list[CheckOutcome]:
         """Run one check on each program. They share a worker, so they must be the course's own code."""
-        trials = self._threads.submit(self._run, programs, seed, check).result() if programs else []
-        return [trial.verdicts[0] for trial in trials]
+        outcomes = self._threads.submit(self._run, programs, seed, check).result() if programs else []
+        return [outcome.checks[0] for outcome in outcomes]
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            for lane in self._lanes.values():
-                lane.kill()
+            for process in self._processes.values():
+                process.kill()
         self._threads.shutdown(cancel_futures=True)
-        for lane in self._lanes.values():
-            lane.close()
+        for process in self._processes.values():
+            process.close()
         if self._parent:
             self._parent.close()
         if self._cache:
             self._cache.close()
 
-    def _trial(self, program: Program, seed: int, key: str) -> SuiteOutcome:
-        (trial,) = self._run([program], seed, None)
+    def _run_suite(self, program: Program, seed: int, key: str) -> SuiteOutcome:
+        (outcome,) = self._run([program], seed, None)
         with self._lock:
             self.ran[program.exercise] += 1
         if self._cache:
-            self._cache.put(key, trial.to_json())
-        return trial
+            self._cache.put(key, outcome.to_json())
+        return outcome
 
     def _run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[SuiteOutcome]:
-        lane = self._lane()
+        process = self._process()
         try:
-            return lane.run(programs, seed, check)
+            return process.run(programs, seed, check)
         except GraderError as error:
-            # Whatever went wrong, the next trial starts from a clean lane.
+            # Whatever went wrong, the next run starts in a new process.
             with self._lock:
                 if not self._closed:
-                    self._lanes.pop(threading.get_ident()).close()
+                    self._processes.pop(threading.get_ident()).close()
             assert self._parent
             raise GraderError(f"{error} {self._parent.last_error()}".strip()) from error
 
-    def _lane(self) -> _Lane:
+    def _process(self) -> _SuiteProcess:
         with self._lock:
             if self._closed:
                 raise GraderError("Grading was interrupted.")
             self._parent = self._parent or WarmParent(self._setup)
-            if threading.get_ident() not in self._lanes:
-                self._lanes[threading.get_ident()] = _Lane(self._parent, self._suites, self._setup)
-            return self._lanes[threading.get_ident()]
+            if threading.get_ident() not in self._processes:
+                self._processes[threading.get_ident()] = _SuiteProcess(
+                    self._parent, self._suites, self._setup
+                )
+            return self._processes[threading.get_ident()]

@@ -26,14 +26,14 @@ class Labs:
         self._stack = stack
         self._started: dict[Path, tuple[socket.socket, confinement.Policy, Answers]] = {}
 
-    def session(self, suite: Path, exercise: str, submission: Path | None, unconfined: bool) -> LoadedProgram:
+    def load(self, suite: Path, exercise: str, submission: Path | None, unconfined: bool) -> LoadedProgram:
         if suite.parent not in self._started:
             try:
                 self._start(suite.parent, submission, unconfined)
             except (CourseError, Refused, OSError) as error:
                 pytest.fail(str(error), pytrace=False)
-        lane, policy, answers = self._started[suite.parent]
-        return LoadedProgram(lane, policy, answers.program(exercise))
+        spawner, policy, answers = self._started[suite.parent]
+        return LoadedProgram(spawner, policy, answers.program(exercise))
 
     def _start(self, folder: Path, submission: Path | None, unconfined: bool) -> None:
         course = find_course(folder)
@@ -45,5 +45,5 @@ class Labs:
         layers = confinement.required() if submission and not unconfined else confinement.offered()
         setup = sandbox_setup(course, lab, layers)
         parent = self._stack.enter_context(closing(WarmParent(setup)))
-        lane = self._stack.enter_context(parent.new_lane())
-        self._started[folder] = lane, setup.policy, answers
+        spawner = self._stack.enter_context(parent.new_spawner())
+        self._started[folder] = spawner, setup.policy, answers

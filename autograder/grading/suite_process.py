@@ -1,4 +1,4 @@
-"""A lane: a trusted process that collects a lab's suites once, then runs them on program after program."""
+"""A suite process: a trusted pytest that collects a lab's suites once, and runs them on each program."""
 
 import gc
 import os
@@ -18,7 +18,7 @@ from autograder.errors import GraderError
 from autograder.grading import plugin
 from autograder.grading.failure import CheckFailed
 from autograder.grading.loaded import LoadedProgram
-from autograder.grading.outcome import CheckOutcome, SuiteOutcome
+from autograder.grading.outcome import CheckOutcome, Failure, SuiteOutcome
 from autograder.program import Program
 from autograder.sandbox.confinement import Policy
 
@@ -53,25 +53,25 @@ class _Loop:
             programs, seed, check = self._jobs.recv()
             items = [item for item in suites[programs[0].exercise] if check in (None, item.name)]
             try:
-                self._jobs.send(self._trials(session.config, items, programs, seed))
+                self._jobs.send(self._outcomes(session.config, items, programs, seed))
             except GraderError as error:
                 self._jobs.send(error)
 
-    def _trials(
+    def _outcomes(
         self, config: pytest.Config, items: list[pytest.Item], programs: list[Program], seed: int
     ) -> list[SuiteOutcome]:
         if self._errors or not items:
             raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
-        trials = []
-        with closing(LoadedProgram(self._spawner, self._policy, programs[0])) as session:
-            config.stash[plugin.SESSION], config.stash[plugin.SEED] = session, seed
+        outcomes = []
+        with closing(LoadedProgram(self._spawner, self._policy, programs[0])) as loaded:
+            config.stash[plugin.LOADED], config.stash[plugin.SEED] = loaded, seed
             for program in programs:
-                session.switch(program)
-                trials.append(SuiteOutcome(tuple(map(_verdict, items))))
-        return trials
+                loaded.switch(program)
+                outcomes.append(SuiteOutcome(tuple(map(_check_outcome, items))))
+        return outcomes
 
 
-def _verdict(item: pytest.Item) -> CheckOutcome:
+def _check_outcome(item: pytest.Item) -> CheckOutcome:
     marker = item.get_closest_marker("check")
     title = (getattr(item, "function", None).__doc__ or "").strip().split("\n")[0].removesuffix(".")
     if marker is None or not title:
@@ -80,15 +80,12 @@ def _verdict(item: pytest.Item) -> CheckOutcome:
         title += f" ({item.callspec.id})"
     try:
         _run(item)
-    except CheckFailed as failure:
-        outcome = {"message": str(failure), "location": failure.location, "evidence": failure.evidence}
-        return CheckOutcome(item.name, title, **marker.kwargs, **outcome)  # type: ignore[arg-type]
-    except AssertionError as failure:
+    except CheckFailed as error:
+        return CheckOutcome(item.name, title, **marker.kwargs, failure=error.failure)
+    except AssertionError as error:
         # Assertions are not rewritten, so the text is the author's own and never the suite's source.
-        message = str(failure) or "The result is not as the exercise states."
-        return CheckOutcome(
-            item.name, title, **marker.kwargs, message=message, evidence={"asserted": message}
-        )
+        text = str(error) or "The result is not as the exercise states."
+        return CheckOutcome(item.name, title, **marker.kwargs, failure=Failure(text, {"asserted": text}))
     except GraderError:
         raise
     except BaseException as error:  # a skip too: a check passes only by running to its end
@@ -130,6 +127,8 @@ def _exit_with_grader() -> None:
 
 
 def main() -> None:
+    # Python trusts a module's bytecode if its size and second match, and would miss a quick edit of a suite.
+    sys.dont_write_bytecode = True
     signal.signal(signal.SIGPROF, _out_of_time)
     threading.Thread(target=_exit_with_grader, daemon=True).start()
     jobs, spawner, suites = (

@@ -1,7 +1,7 @@
 """What a check holds in place of the student's function, class or object."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from autograder.grading.compare import as_scalar
 from autograder.grading.draws import Draws
-from autograder.grading.failure import Call, Shown, failed, show
-from autograder.grading.loaded import AnswerRaised, LoadedProgram, garbled
+from autograder.grading.failure import AnswerRaised, Call, Shown, failed, show
+from autograder.grading.loaded import LoadedProgram, garbled
 from autograder.grading.result import Result
 from autograder.sandbox.wire import Ref
 
@@ -39,7 +39,7 @@ _LAYERS = TypeAdapter(list[Layer])
 class Target:
     """Something in the worker that can be called."""
 
-    _session: LoadedProgram
+    _loaded: LoadedProgram
     _address: tuple[Ref | None, str]
     _name: str
     _history: list[str] = field(default_factory=list)  # how it came to be, for messages
@@ -48,7 +48,7 @@ class Target:
         call = self._call(args, kwargs)
 
         def arguments() -> list[tuple[str, Any, Any]]:
-            match self._session.request(call, "arguments", number=call.number):
+            match self._loaded.request(call, "arguments", number=call.number):
                 case (list(after), dict(named)) if len(after) == len(args):
                     pairs = [
                         (f"argument number {k + 1}", *pair)
@@ -71,7 +71,7 @@ class Target:
         except AnswerRaised as raised:
             if error.__name__ in raised.types:
                 return
-            raised.args = (f"{raised}\nExpected: {error.__name__}",)
+            raised.failure = replace(raised.failure, expected=error.__name__)
             raise
         headline = "The call should have raised an error."
         raise failed(
@@ -119,17 +119,17 @@ class Target:
     def prop(self, name: str, *args: Any, **kwargs: Any) -> "Remote":
         """An object made in the worker by the function `name` of the lab's props.py, to pass to an answer."""
         call = Call(0, lambda: f"{name}(...), which prepares an argument")
-        ref = self._session.request(call, "prop", name=name, arguments=_arguments(args, kwargs))
+        ref = self._loaded.request(call, "prop", name=name, arguments=_arguments(args, kwargs))
         return self._remote(ref, name, [])
 
     def _remote(self, ref: object, name: str, history: list[str]) -> "Remote":
         if not isinstance(ref, Ref):
             raise garbled()
-        return Remote(self._session, (ref, ""), name, history)
+        return Remote(self._loaded, (ref, ""), name, history)
 
     def _send(self, call: Call, operation: str, args: Any, kwargs: Any, **fields: Any) -> Any:
         arguments = _arguments(args, kwargs)
-        return self._session.request(call, operation, target=self._address, arguments=arguments, **fields)
+        return self._loaded.request(call, operation, target=self._address, arguments=arguments, **fields)
 
     def _call(self, args: Any, kwargs: Any, suffix: str = "") -> Call:
         history = list(self._history)
@@ -138,14 +138,14 @@ class Target:
             shown = [*map(_text, args), *(f"{key}={_text(value)}" for key, value in kwargs.items())]
             return "\n".join([*history, f"{self._name}({', '.join(shown)}){suffix}"])
 
-        return Call(self._session.next_call(), describe)
+        return Call(self._loaded.next_call(), describe)
 
 
 class Remote(Target):
     """An object in the worker. Calling it calls the object, as one does a torch module."""
 
     def method(self, name: str) -> Target:
-        return Target(self._session, (self._address[0], name), f"{self._name}.{name}", self._history)
+        return Target(self._loaded, (self._address[0], name), f"{self._name}.{name}", self._history)
 
     def do(self, name: str, *args: Any, **kwargs: Any) -> Result:
         """Call a method for its effect. Later messages show this call too."""
@@ -157,14 +157,14 @@ class Remote(Target):
     def get(self, attribute: str) -> Result:
         call = self._looking(f"{self._name}.{attribute}")
         return Result(
-            self._session.request(call, "get", target=(self._address[0], attribute)), call, attribute
+            self._loaded.request(call, "get", target=(self._address[0], attribute)), call, attribute
         )
 
     def layers(self) -> tuple[list[Layer], Result]:
         """A torch model's modules, and a result whose `about` lets a check expect things of them."""
         call = self._looking(f"{self._name}.named_modules()")
         try:
-            layers = _LAYERS.validate_python(self._session.request(call, "layers", module=self._address[0]))
+            layers = _LAYERS.validate_python(self._loaded.request(call, "layers", module=self._address[0]))
         except ValidationError:
             raise garbled() from None
         return layers, Result(sorted(layer.kind for layer in layers if layer.parameters), call, "the layers")
@@ -173,7 +173,7 @@ class Remote(Target):
         """Set parameters by path. Check their shapes first, with `layers`."""
         call = self._looking("(setting the model's weights)")
         arrays = {path: np.asarray(array) for path, array in weights.items()}
-        self._session.request(call, "load", module=self._address[0], weights=arrays)
+        self._loaded.request(call, "load", module=self._address[0], weights=arrays)
         self._history.append("(its weights are set to seeded random values)")
 
     def _looking(self, text: str) -> Call:

@@ -63,7 +63,7 @@ class WarmParent:
         with Connection(os.dup(self._control.fileno())) as connection:
             connection.send(setup)
 
-    def new_lane(self) -> socket.socket:
+    def new_spawner(self) -> socket.socket:
         """A socket to a spawner of its own. Doesn't wait for the parent to be warm."""
         ours, theirs = socket.socketpair()
         with theirs:
@@ -80,7 +80,7 @@ class WarmParent:
         return log.strip().splitlines()[-1] if "Traceback" in log else ""
 
     def close(self) -> None:
-        """Call this after closing every lane."""
+        """Call this after closing the socket of every spawner."""
         self._control.close()
         self._process.wait()
         self._log.close()
@@ -94,8 +94,8 @@ def can_fork() -> bool:
 class Worker:
     """One worker. After `Stopped`, only `close` is of any use."""
 
-    def __init__(self, lane: socket.socket, policy: Policy, packages: Iterable[str]) -> None:
-        self._lane, self._limit = lane, policy.output_mb << 20
+    def __init__(self, spawner: socket.socket, policy: Policy, packages: Iterable[str]) -> None:
+        self._spawner, self._limit = spawner, policy.output_mb << 20
         self._packages = parent.ON_DEMAND.keys() & packages
         self._status: int | None = None
         self._channel, theirs = socket.socketpair()
@@ -139,10 +139,10 @@ class Worker:
     def _ask_spawner(self, request: bytes, descriptors: list[int]) -> Any:
         try:
             if descriptors:
-                socket.send_fds(self._lane, [request], descriptors)
+                socket.send_fds(self._spawner, [request], descriptors)
             else:
-                self._lane.sendall(request)
-            with self._lane.makefile("rb") as replies:
+                self._spawner.sendall(request)
+            with self._spawner.makefile("rb") as replies:
                 return json.loads(replies.readline())
         except (OSError, ValueError) as error:
             self._channel.close()

@@ -1,6 +1,6 @@
 """The warm parent: imports a lab's libraries once, so that a worker costs only a fork.
 
-It forks a spawner for each lane of the grader, and a spawner forks that lane's workers, one at a time. None
+It forks a spawner for each suite process, and a spawner forks that process's workers, one at a time. None
 of them ever holds a suite, a solution or an answer: answers go straight to the worker. When the grader's end
 of a socket closes, however the grader died, each kills its worker and removes its files.
 """
@@ -88,7 +88,7 @@ def _run_and_exit(job: Callable[[], object]) -> NoReturn:
     os._exit(0)
 
 
-def _spawn_workers(lane: socket.socket, scratch: Path, setup: Setup, warm: _Warm | None) -> None:
+def _spawn_workers(requests: socket.socket, scratch: Path, setup: Setup, warm: _Warm | None) -> None:
     confinement = Confinement(setup.policy, scratch)
 
     def start(channel: int) -> int:
@@ -105,7 +105,7 @@ def _spawn_workers(lane: socket.socket, scratch: Path, setup: Setup, warm: _Warm
 
     with contextlib.suppress(ConnectionError):
         while True:
-            request, channels, _, _ = socket.recv_fds(lane, 4096, 1)
+            request, channels, _, _ = socket.recv_fds(requests, 4096, 1)
             if not request:
                 return
             for package in json.loads(request) if warm else ():
@@ -114,12 +114,12 @@ def _spawn_workers(lane: socket.socket, scratch: Path, setup: Setup, warm: _Warm
             pid = start(channels[0])
             os.close(channels[0])
             try:
-                lane.sendall(json.dumps([pid, str(scratch)]).encode() + b"\n")
-                lane.recv(1)
+                requests.sendall(json.dumps([pid, str(scratch)]).encode() + b"\n")
+                requests.recv(1)
             finally:
                 status = _end(pid)
                 _empty(scratch)
-            lane.sendall(f"{status}\n".encode())
+            requests.sendall(f"{status}\n".encode())
 
 
 def _import_quietly(modules: list[str]) -> None:
@@ -167,15 +167,15 @@ def serve() -> None:
         warm = _warm(setup) if setup.fork else None
         spawners = []
         with contextlib.suppress(ConnectionError):
-            while lanes := socket.recv_fds(control, 1, 1)[1]:
-                lane, scratch = socket.socket(fileno=lanes[0]), Path(tempfile.mkdtemp())
+            while descriptors := socket.recv_fds(control, 1, 1)[1]:
+                requests, scratch = socket.socket(fileno=descriptors[0]), Path(tempfile.mkdtemp())
 
-                def job(lane: socket.socket = lane, scratch: Path = scratch) -> None:
+                def job(requests: socket.socket = requests, scratch: Path = scratch) -> None:
                     control.close()
-                    _spawn_workers(lane, scratch, setup, warm)
+                    _spawn_workers(requests, scratch, setup, warm)
 
                 spawners.append(_fork(job))
-                lane.close()
+                requests.close()
         for pid in spawners:
             os.waitpid(pid, 0)
     os._exit(0)  # unloading torch takes half a second

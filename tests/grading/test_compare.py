@@ -30,7 +30,7 @@ def test_the_first_stage_that_differs(got, expected, stage):
     assert (found and found.stage) == stage
 
 
-def verdicts(actual, stated, runs=300):
+def passes_and_draws(actual, stated, runs=300):
     """How many runs pass, and the mean number of draws."""
     rng, passed, drawn = np.random.default_rng(0), 0, []
 
@@ -48,7 +48,7 @@ def verdicts(actual, stated, runs=300):
 
 
 def test_a_right_sampler_always_passes_and_mostly_early():
-    passed, draws = verdicts([0.2] * 5, [0.2] * 5)
+    passed, draws = passes_and_draws([0.2] * 5, [0.2] * 5)
     assert passed == 300
     assert draws < 1000
 
@@ -59,4 +59,4 @@ def test_a_right_sampler_always_passes_and_mostly_early():
     ids=["skewed", "never draws a rare outcome", "draws an impossible one"],
 )
 def test_a_wrong_sampler_fails(actual, stated):
-    assert verdicts(actual, stated)[0] == 0
+    assert passes_and_draws(actual, stated)[0] == 0

@@ -91,6 +91,16 @@ def test_an_unknown_mistake_gets_the_hint_and_no_diagnosis(toy_grader):
     )
 
 
+def test_a_failure_reaches_the_report_in_parts(toy_grader):
+    source = "def mean_dose(xs):\n    return max(xs)"
+    wrong, raised = grade(toy_grader, mean_dose=source)[0].checks
+    assert (wrong.headline, wrong.line) == ("Wrong value for the result.", None)
+    assert (wrong.call, wrong.got, wrong.expected) == ("mean_dose([6.9, 3.4, 8.9, 8.3, 2.1])", "8.9", "5.92")
+    assert raised.headline.startswith("Your code raised ValueError at line 2 of cell 1: ")
+    assert (raised.line, raised.call, raised.got) == ("return max(xs)", "mean_dose([])", None)
+    assert raised.message == f"{raised.headline}\nLine:     return max(xs)\nCalled:   mean_dose([])"
+
+
 def test_a_samplers_mistake_is_named_whatever_it_draws_with(toy_grader):
     chart = toy_grader.solutions["Chart"].replace(
         "random.choice(self.notes)", "np.random.default_rng().choice(np.unique(self.notes))"
@@ -145,6 +155,39 @@ def test_a_faulty_suite_is_our_error(toy, old, new, cause):
         pytest.raises(GraderError, match=cause),
     ):
         grade(grader)
+
+
+def test_unsound_suites_are_found_before_any_answer_is_graded(toy):
+    suite = toy.root / "tests/hidden/toy/test_spread.py"
+    source = suite.read_text()
+    for old, new, cause in [
+        ("weight=5", "weight=0", "test_spread.py: ValueError: a check needs a positive weight"),
+        ("[0, np", "[1, np", "The solution of spread fails its own check 'Gives the largest"),
+    ]:
+        suite.write_text(source.replace(old, new))
+        with Grader(toy.course, "toy", offered(), jobs=1) as grader, pytest.raises(GraderError, match=cause):
+            grader.require_sound_suites()
+
+
+def test_sound_suites_are_proved_once(toy, monkeypatch):
+    with Grader(toy.course, "toy", offered(), jobs=1) as grader:
+        grader.require_sound_suites()
+        assert grader.runner.ran.total() == 3
+    monkeypatch.delattr("subprocess.Popen")
+    with Grader(toy.course, "toy", offered(), jobs=1) as grader:
+        grader.require_sound_suites()
+        assert grader.runner.ran.total() == 0
+
+
+def test_a_known_wrong_answer_that_breaks_the_suite_voids_no_score_and_no_other_diagnosis(toy):
+    suite = toy.root / "tests/hidden/toy/test_mean_dose.py"
+    fragile = "answer(doses).value + 1\n    answer(doses).expect"
+    suite.write_text(suite.read_text().replace("answer(doses).expect", fragile))
+    with (toy.root / "tests/hidden/toy/answers/mean_dose.toml").open("a") as known:
+        known.write('[[wrong]]\nname = "none"\ncode = "def mean_dose(doses): pass"\ndiagnosis = "No return."')
+    with Grader(toy.course, "toy", offered(), jobs=1) as grader:
+        mean = grade(grader, mean_dose="def mean_dose(xs): return sum(xs)")[0]
+    assert (mean.outcome, mean.diagnosis) == ("failed", "You return the total, not the mean.")
 
 
 def test_faulty_props_are_our_error_and_a_report_without_a_score(toy):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from autograder.grading.compare import mismatch
-from autograder.grading.evidence import digest
+from autograder.grading.evidence import fingerprint
 from autograder.grading.failure import show
 from autograder.sandbox import wire
 
@@ -89,7 +89,7 @@ def test_no_bytes_crash_the_trusted_side(header, buffers, framed):
     with contextlib.suppress(wire.WireError):
         value = wire.decode(wire.LENGTH.pack(len(header)) * framed + header + buffers)
         assert isinstance(show(value), str)
-        json.dumps(digest(value))
+        json.dumps(fingerprint(value))
         for expected in EXPECTATIONS:
             found = mismatch(value, expected, 1e-4, 1e-5)
             assert found is None or found.stage

@@ -12,7 +12,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from autograder.grading.worker_setup import fetch_model
+from autograder.suite import fetch_model
 
 MODEL = "distilbert/distilgpt2"
 REFERENCE = Path(__file__).with_name("distilgpt2_reference.json")

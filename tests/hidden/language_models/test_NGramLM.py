@@ -9,8 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from autograder.grading.loaded import AnswerRaised
-from autograder.suite import Shown, check
+from autograder.suite import AnswerRaised, Shown, check
 
 from .ngrams import Trained
 from .sampling import expect_frequencies, expect_support

@@ -2,8 +2,7 @@ import math
 
 import numpy as np
 
-from autograder.grading.compare import mismatch
-from autograder.suite import Tensor, check, oracle, tensor
+from autograder.suite import Tensor, check, mismatch, oracle, tensor
 
 from .attention import (
     PROJECTIONS,

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from autograder.grading.compare import as_array
-from autograder.suite import Shown, Tensor, check, tensor
+from autograder.suite import Shown, Tensor, as_array, check, tensor
 
 from .bilstm import draw_weights, expect_layers, load, probabilities
 from .dropout import ROWS, describe_dropout, probe_weights
