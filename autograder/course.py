@@ -10,6 +10,7 @@ from typing import Any
 
 from autograder.errors import CourseError
 from autograder.lab import Lab, lab_from_release
+from autograder.master.releases import read_release, remember, remembered
 from autograder.master.versions import student_version
 from autograder.settings import Settings, read_toml
 
@@ -42,6 +43,10 @@ class Course:
     def release_path(self, lab: str) -> Path:
         return self.root / "release" / lab / f"{lab}.ipynb"
 
+    def handed_out(self, lab: str) -> Path:
+        """The folder that keeps every release of a lab."""
+        return self.root / "handed_out" / lab
+
     def solution_path(self, lab: str) -> Path:
         return self.root / "solutions" / lab / f"{lab}.ipynb"
 
@@ -59,9 +64,28 @@ class Course:
         return notebook
 
     def lab(self, name: str) -> Lab:
-        lab = lab_from_release(name, student_version(name, self.master(name)))
+        """Return the lab as its master stands, with the other versions that were handed out."""
+        lab, *earlier = self.releases(name).values()
         others = [(other, self._exercise_names(other)) for other in self.lab_names if other != name]
-        return replace(lab, other_labs=tuple(others))
+        return replace(lab, other_labs=tuple(others), earlier=tuple(earlier))
+
+    def releases(self, lab: str) -> dict[str, Lab]:
+        """Return each version of a lab by its digest: the master's, the one in release/, and those kept."""
+        current = [lab_from_release(lab, notebook) for notebook in self._current_notebooks(lab)]
+        versions: dict[str, Lab] = {}
+        for version in (*current, *remembered(lab, self.handed_out(lab))):
+            versions.setdefault(version.digest, version)
+        return versions
+
+    def remember_releases(self, lab: str) -> None:
+        """Keep the notebook in release/ and the master's version for students, unless they are kept."""
+        for notebook in reversed(self._current_notebooks(lab)):
+            remember(lab, notebook, self.handed_out(lab))
+
+    def _current_notebooks(self, lab: str) -> list[dict[str, Any]]:
+        present = student_version(lab, self.master(lab))
+        released = read_release(lab, self.release_path(lab))
+        return [present, released] if released else [present]
 
     def _exercise_names(self, lab: str) -> tuple[str, ...]:
         # Read loosely: a lab that is still being written must not hold up the grading of another.

@@ -1,7 +1,9 @@
 """A lab as students see it: its exercises, written questions and given code. Holds no solution."""
 
+import hashlib
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 CHECK_PREFIX = "check_"
@@ -45,6 +47,16 @@ class Lab:
     questions: tuple[Question, ...]
     # The exercise names of the course's other labs, by which a notebook for one of them is recognised.
     other_labs: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    # The other versions of this lab that were handed out. A notebook is read against the likeliest.
+    earlier: tuple["Lab", ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def digest(self) -> str:
+        """A short name for this version, made from what students see: the cells, their ids and the points."""
+        cells = [(cell.kind, cell.source, cell.grade_id, cell.id) for cell in self.cells]
+        points = [exercise.points for exercise in self.exercises]
+        points += [question.points for question in self.questions]
+        return hashlib.sha256(json.dumps([cells, points]).encode()).hexdigest()[:12]
 
     @property
     def names(self) -> tuple[str, ...]:

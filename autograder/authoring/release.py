@@ -66,6 +66,8 @@ def stale(course: Course, labs: Sequence[str], stage: Path) -> list[Path]:
 
 
 def install(course: Course, labs: Sequence[str], stage: Path) -> None:
+    for lab in labs:
+        course.remember_releases(lab)
     for folder in stale(course, labs, stage):
         target = course.root / folder
         target.parent.mkdir(exist_ok=True)
@@ -112,10 +114,10 @@ def _generate(course: Course, lab: str, out: Path) -> None:
 
 
 def _require_no_stray_file(lab: str, folder: Path) -> None:
-    for name in sorted(_content(folder).keys() - {f"{lab}.ipynb", *COMPANIONS}):
+    if stray := _content(folder).keys() - {f"{lab}.ipynb", *COMPANIONS}:
         raise CourseError(
-            f"source/{lab}/{name} would be handed to students. Move it: only {' and '.join(COMPANIONS)} may "
-            "stand beside a master."
+            f"source/{lab}/{min(stray)} would be handed to students. Move it: "
+            f"only {' and '.join(COMPANIONS)} may stand beside a master."
         )
 
 

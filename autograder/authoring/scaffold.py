@@ -11,6 +11,7 @@ from autograder.files import write_whole
 # A wheel carries these in starter/ (see pyproject.toml). In a checkout they lie beside the package.
 _STARTER = (
     "source",
+    "handed_out",
     "tests/hidden",
     "course.toml",
     "nbgrader_config.py",
@@ -55,7 +56,7 @@ def start_lab(course: Course, lab: str) -> list[Path]:
 
 
 def _create(files: Mapping[Path, bytes]) -> None:
-    for path in filter(Path.exists, files):
-        raise CourseError(f"{path} is already there, so nothing was written. Choose another name.")
+    if taken := [path for path in files if path.exists()]:
+        raise CourseError(f"{taken[0]} is already there, so nothing was written. Choose another name.")
     for path, content in files.items():
         write_whole(path, content)

@@ -8,23 +8,27 @@ from typing import Any, TypeVar
 from autograder.errors import GraderError, Refused
 from autograder.grading.grader import Grader
 from autograder.intake.submission import Submission
+from autograder.intake.view import CodeView, view_of
 from autograder.intake.work import read_work
-from autograder.report import Report, WrittenAnswer
+from autograder.report import ExerciseReport, Provenance, Report, Statement, WrittenAnswer
 
 A = TypeVar("A")
 B = TypeVar("B")
 
 
 def grade_submission(grader: Grader, submission: Submission) -> Report:
+    """Return the report on one submission, with all that marking and feedback need of it."""
     lab = grader.lab
     fields: dict[str, Any] = {"lab": lab.name, "student": submission.id, "max_score": lab.max_score}
     fields |= {"receipt": submission.receipt, "confinement": list(grader.layers)}
     try:
         work = read_work(lab, submission.entries)
+        view = view_of(lab, work)
         work.notebook.clear()  # its outputs may be large, and grading has no use for them
         exercises = grader.grade(work.answers, work.cells)
     except Refused as error:
-        return Report(status="refused", notes=[str(error), *submission.notes], **fields)
+        notes = [str(error), *submission.notes]
+        return Report(status="refused", notes=notes, provenance=_provenance(grader, lab.digest), **fields)
     except Exception as error:
         cause = str(error) if isinstance(error, GraderError) else f"{type(error).__name__}: {error}"
         return Report(
@@ -34,15 +38,28 @@ def grade_submission(grader: Grader, submission: Submission) -> Report:
         status="graded",
         score=round(sum(exercise.score for exercise in exercises), 2),
         notes=[*work.notes, *submission.notes],
-        exercises=exercises,
+        exercises=[_with_program(exercise, view.code[exercise.name]) for exercise in exercises],
         written=[
-            WrittenAnswer(name=each.name, max_score=each.points, text=work.written[each.name])
-            for each in lab.questions
+            WrittenAnswer(name=question.name, max_score=question.points, **vars(view.written[question.name]))
+            for question in lab.questions
         ],
         file=work.file,
         sha256=work.sha256,
+        provenance=_provenance(grader, work.edition.digest),
+        doubts=view.doubts,
+        unclaimed=view.unclaimed,
+        notebook=view.notebook,
         **fields,
     )
+
+
+def _provenance(grader: Grader, release: str) -> Provenance:
+    return Provenance(seed=grader.seed, suites=grader.suite_digests, release=release)
+
+
+def _with_program(exercise: ExerciseReport, code: CodeView) -> ExerciseReport:
+    program = [Statement(cell=step.cell, line=step.line, source=step.source) for step in code.program]
+    return exercise.model_copy(update={"program": program, "version": code.version})
 
 
 def grade_class(grader: Grader, submissions: Iterable[Submission]) -> Iterator[Report]:

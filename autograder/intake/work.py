@@ -3,17 +3,21 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Any
 
 from autograder.errors import Refused
 from autograder.intake.answers import Answers
+from autograder.intake.beside import listed, own_files
+from autograder.intake.edition import Edition, edition_of
 from autograder.intake.entries import Entry, zip_entries
 from autograder.intake.notebook import AGAIN, MAX_CELL_CHARACTERS, cell_versions, conflict, read_versions
+from autograder.intake.origins import find_origins
 from autograder.intake.statements import statements_of
 from autograder.intake.syntax import canonical
-from autograder.intake.written import written_answers
+from autograder.intake.written import Additions, Writing, find_writing
 from autograder.lab import Cell, Lab
 
 MAX_NOTEBOOKS = 50
@@ -34,8 +38,17 @@ class Work:
     notebook: dict[str, Any]  # as the student saved it, outputs and all; not validated
     cells: Sequence[Cell]
     answers: Answers
-    written: dict[str, str]
+    edition: Edition  # the version of the lab that the notebook was read against
+    origins: Mapping[int, Cell]  # by a cell's number, the cell of that version which it began as
+    writing: Writing  # under the questions' present names
     notes: tuple[str, ...]
+    files: Sequence[Entry] = ()  # all that was handed in
+    beside: Sequence[PurePosixPath] = ()  # the student's own files among them that were not read
+
+    @property
+    def written(self) -> dict[str, str]:
+        """The text of each written answer; empty where the student wrote nothing."""
+        return {name: answer.text for name, answer in self.writing.answers.items()}
 
 
 def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
@@ -70,12 +83,19 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
     if not worked and (damaged or not readable):
         found = ", ".join(str(entry.path) for entry in (unpacked or files)[:5]) or "no file"
         raise Refused(" ".join(damaged or foreign) or f"There is no notebook (found {found}). {AGAIN}")
-    work = min(worked or readable, key=lambda work: (not work.file.endswith(f"{lab.name}.ipynb"), work.file))
+    beside = own_files(unpacked, {PurePosixPath(work.file) for work in readable})
+    likely = worked or [work for work in readable if _has_additions(work)]
+    if beside and not worked:
+        raise Refused(
+            f"{readable[0].file} holds no answer, and only notebooks are graded, not {listed(beside)}. "
+            f"{AGAIN}"
+        )
+    work = min(likely or readable, key=lambda work: (not work.file.endswith(f"{lab.name}.ipynb"), work.file))
     usual = (f"{lab.name}.ipynb", f"{lab.name}/{lab.name}.ipynb")  # the second is nbgrader's layout
     notes = [f"Not graded: {problem}" for problem in damaged + ([] if worked else foreign)]
     if len(readable) + len(damaged) + len(foreign) > 1 or work.file not in usual:
         notes.insert(0, f"Graded the file {work.file}.")
-    return replace(work, notes=(*notes, *work.notes))
+    return replace(work, notes=(*notes, *work.notes), files=unpacked, beside=beside)
 
 
 def _candidates(files: list[Entry]) -> list[Entry]:
@@ -108,11 +128,16 @@ def _read(lab: Lab, entry: Entry) -> Work:
     versions = []
     for notebook in read_versions(content):
         for found in cell_versions(notebook):
-            cells, notes = _with_retyped_answers(lab, found)
-            answers = Answers(lab, cells)
-            notes += _notes(lab, cells, answers)
-            written = written_answers(lab, cells)
-            versions.append(Work(str(entry.path), digest, notebook, cells, answers, written, tuple(notes)))
+            edition = edition_of(lab, found)
+            cells, notes = _with_retyped_answers(edition.lab, found)
+            answers = Answers(edition.lab, cells)
+            notes += _notes(edition.lab, cells, answers)
+            origins = find_origins(edition.lab, cells)
+            exercise_cells = {cell.number for cell in map(answers.cell, lab.names) if cell}
+            writing = _renamed(lab, edition, find_writing(edition.lab, cells, origins, exercise_cells))
+            versions.append(
+                Work(str(entry.path), digest, notebook, cells, answers, edition, origins, writing, (*notes,))
+            )
     work = versions[0]
     if len(versions) > 1:
         if len({_fingerprint(lab, version) for version in versions}) > 1:
@@ -120,8 +145,22 @@ def _read(lab: Lab, entry: Entry) -> Work:
         work = replace(
             work, notes=(*work.notes, "The file holds a git conflict, with the same answers on both sides.")
         )
-    _require_this_lab(lab, work)
+    _require_this_lab(work.edition.lab, work)
     return work
+
+
+def _renamed(lab: Lab, edition: Edition, writing: Writing) -> Writing:
+    """Put the answers under their present names. An answer to a question that was dropped becomes loose."""
+    left = dict(writing.answers)
+    answers = {}
+    for question in lab.questions:
+        asked = edition.asked.get(question.name)
+        answers[question.name] = left.pop(asked.name) if asked else Additions()
+    loose = [writing.loose, *left.values()]
+    passages = dict.fromkeys(passage for additions in loose for passage in additions.passages)
+    return Writing(
+        answers, Additions(list(passages), [cell for additions in loose for cell in additions.code])
+    )
 
 
 def _with_retyped_answers(lab: Lab, cells: list[Cell]) -> tuple[list[Cell], list[str]]:
@@ -189,6 +228,11 @@ def _require_this_lab(lab: Lab, work: Work) -> None:
 
 def _is_worked(lab: Lab, work: Work) -> bool:
     return any(map(work.answers.attempted, lab.names)) or any(work.written.values())
+
+
+def _has_additions(work: Work) -> bool:
+    everything = [work.writing.loose, *work.writing.answers.values()]
+    return any(additions.passages or additions.code for additions in everything)
 
 
 def _fingerprint(lab: Lab, work: Work) -> tuple[object, ...]:

@@ -1,53 +1,233 @@
-"""Finds the written answers: by their cell's identity, by a heading, or by their place after the question."""
+"""Finds the written answers, and whatever else a student added, so that all of it reaches a marker.
+
+An answer is what the student typed into the question's cell and the answer's cell, every cell that they added
+from there to the lab's next cell, and any text elsewhere under the question's name.
+"""
 
 import functools
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from autograder.intake.origins import first_line, heading_of, question_cells, words
 from autograder.intake.statements import statements_of
 from autograder.lab import TEXT_STUB, Cell, Lab, Question
 
 _QUOTED = re.compile(r"(\"{3}|'{3})(.*)\1", re.DOTALL)
+_COLAB_BADGE = re.compile(r"\A\s*(?:<a |\[!\[).{0,1000}colab-badge\.svg.{0,1000}\Z")
+_CORRECTED_WORDS = 4
 
 
-def written_answers(lab: Lab, cells: Sequence[Cell]) -> dict[str, str]:
-    """What the student wrote for each question; empty where nothing."""
-    headings = {_heading(question) for question in lab.questions} - {""}
-    prompts = {_first_line(question.prompt) for question in lab.questions} - {""}
-    texts = {cell.source.strip() for cell in lab.cells}
-    identities = {name for cell in lab.cells for name in (cell.id, cell.grade_id) if name}
+@dataclass(frozen=True)
+class Passage:
+    """Text of the student's own, and the cell that holds it."""
 
-    def is_added(cell: Cell) -> bool:
-        known = cell.source.strip() in texts or cell.id in identities or cell.grade_id in identities
-        return not known and _first_line(cell.source) not in headings | prompts
+    cell: Cell
+    text: str
 
-    added = {cell.number: _sections(lab, text) for cell in cells if is_added(cell) and (text := _prose(cell))}
 
-    def text_after(cell: Cell) -> list[str]:
-        following = (each.number for each in cells[cell.number :] if each.source.strip())
-        return [added[number].get("", "") for number in takewhile(added.__contains__, following)]
+@dataclass
+class Additions:
+    """Prose and code cells that a student added."""
 
-    answers = {}
-    for question in lab.questions:
-        homes = [cell for cell in cells if _holds(cell, question, headings)]
-        # A copied cell repeats its identity, so of several the last that says anything counts.
-        drafts = [[_own_words(cell.source, question), *text_after(cell)] for cell in homes]
-        draft = next((each for each in reversed(drafts) if any(each)), [])
-        if not draft and question.prompt:
-            printed = set(question.prompt.split("\n"))
+    passages: list[Passage] = field(default_factory=list)
+    code: list[Cell] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(passage.text for passage in self.passages)
+
+
+@dataclass(frozen=True)
+class Writing:
+    answers: dict[str, Additions]  # by the question's name
+    loose: Additions  # what belongs to no question, or may have been meant for one that has no answer
+
+
+def find_writing(
+    lab: Lab, cells: Sequence[Cell], origins: Mapping[int, Cell], exercise_cells: Collection[int]
+) -> Writing:
+    """Sort what a student added by question. `origins` and `exercise_cells` go by the cells' numbers."""
+    reader = _Reader(lab)
+    for cell in cells:
+        if cell.number in exercise_cells:
+            reader.leave_question(origins.get(cell.number))
+        elif cell.number in origins:
+            reader.read_lab_cell(cell, origins[cell.number])
+        else:
+            reader.read_added_cell(cell)
+    return reader.finish()
+
+
+class _Reader:
+    """Goes down a notebook, and knows under which question it stands."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._labels = _labels(lab)
+        self._questions = {question.name: question for question in lab.questions}
+        pairs = question_cells(lab)
+        self._prompts = {prompt.number: name for name, (prompt, _) in pairs.items() if prompt}
+        self._stubs = {stub.number: name for name, (_, stub) in pairs.items()}
+        self._seen: set[int] = set()  # the lab's cells
+        self._answers = {name: Additions() for name in self._questions}
+        self._loose = Additions()
+        self._reworded: list[tuple[str, Passage, Cell]] = []
+        # Where an added cell belongs depends on which questions have an answer in their own cells.
+        self._added: list[tuple[str | None, list[Cell]]] = [(None, [])]
+
+    def leave_question(self, origin: Cell | None) -> None:
+        self._stand_under(None, origin)
+
+    def read_added_cell(self, cell: Cell) -> None:
+        if cell.source.strip() and not _COLAB_BADGE.match(cell.source):
+            self._added[-1][1].append(cell)
+
+    def read_lab_cell(self, cell: Cell, origin: Cell) -> None:
+        """Take what was typed into one of the lab's cells. Splitting or copying a cell repeats its origin."""
+        is_repeat = origin.number in self._seen
+        is_changed = cell.source.strip() != origin.source.strip()
+        if (
+            is_repeat
+            and is_changed
+            and _is_code(cell)
+            and words(first_line(cell.source)) != self._title(origin)
+        ):
+            self.read_added_cell(cell)
+        elif name := self._stubs.get(origin.number):
+            self._stand_under(name, origin)
+            self._claim(name, cell, cell.source)
+        elif name := self._prompts.get(origin.number):
+            self._stand_under(name, origin)
+            typed = _typed_into(cell, origin)
+            if is_repeat or not _extra_words(origin, cell):
+                self._claim(name, cell, typed)
+            else:
+                self._reworded.append((name, Passage(cell, typed), origin))
+        else:
+            self._stand_under(None, origin)
+            if is_changed and not (origin.kind == "code" and _is_code(cell)):
+                typed = _typed_into(cell, origin)
+                if _extra_words(cell, origin) and (is_repeat or not _is_correction(cell, origin)):
+                    self._loose.passages.append(Passage(cell, typed))
+
+    def finish(self) -> Writing:
+        answered = {name for name, answer in self._answers.items() if answer.passages}
+        hosts: dict[int, str | None] = {}
+        for host, cells in self._added:
             for cell in cells:
-                if _first_line(cell.source) == _first_line(question.prompt):
-                    draft += ["\n".join(line for line in cell.source.split("\n") if line not in printed)]
-                    draft += text_after(cell)
-        draft += [_own_words(sections.get(question.name, ""), question) for sections in added.values()]
-        answers[question.name] = "\n\n".join(filter(None, map(str.strip, draft)))
-    return answers
+                hosts[cell.number] = host
+                host = self._sort_added(cell, host, answered)
+        # A question whose own words changed may come from a version of the lab that was not kept.
+        for name, passage, origin in self._reworded:
+            if not self._answers[name].passages:
+                self._claim(name, passage.cell, passage.text)
+            elif _extra_words(passage.cell, origin) and not _is_correction(passage.cell, origin):
+                self._loose.passages.append(passage)
+        for answer in self._answers.values():
+            answer.passages = _without_repeats(answer.passages)
+
+        empty = {name for name, answer in self._answers.items() if not answer.passages}
+        for answer in self._answers.values() if empty else ():
+            for passage in answer.passages:
+                named = {_label(self._labels, line)[0] for line in passage.text.split("\n")}
+                if not empty.isdisjoint({*named, hosts.get(passage.cell.number)}):
+                    self._loose.passages.append(passage)
+        return Writing(self._answers, self._loose)
+
+    def _stand_under(self, name: str | None, origin: Cell | None) -> None:
+        self._added.append((name, []))
+        if origin:
+            self._seen.add(origin.number)
+
+    def _title(self, origin: Cell) -> tuple[str, ...] | None:
+        return words(first_line(origin.source)) if origin.number in self._stubs else None
+
+    def _sort_added(self, cell: Cell, host: str | None, answered: set[str]) -> str | None:
+        """Give an added cell to `host`, the question above it, or to those that it names. Return the last."""
+        if _is_code(cell):
+            (self._answers[host] if host else self._loose).code.append(cell)
+            return host
+        lines = _prose(cell).strip().split("\n")
+        is_list = host is None or _label(self._labels, lines[0])[0] is not None
+        sections: list[tuple[str | None, list[str]]] = [(host, [])]
+        for index, line in enumerate(lines):
+            current = sections[-1][0]
+            name, rest = _label(self._labels, line)
+            # "Reflection 5: as I said" may begin that answer, or only refer to it.
+            adds_to_answer = current is None or (index == 0 and current in answered)
+            begins_answer = not rest.strip() or (is_list and (name not in answered or adds_to_answer))
+            if name and name != current and begins_answer:
+                sections.append((name, []))
+                answered.add(name)
+            sections[-1][1].append(rest if name == sections[-1][0] else line)
+        for name, section in sections:
+            text = "\n".join(section).strip()
+            if name and self._claim(name, cell, text):
+                answered.add(name)
+            elif not name and text:
+                self._loose.passages.append(Passage(cell, text))
+        return sections[-1][0]
+
+    def _claim(self, name: str, cell: Cell, text: str) -> bool:
+        """Add the student's own words in `text` to an answer, and tell whether there were any."""
+        own = _own_words(text, self._questions[name])
+        if own:
+            self._answers[name].passages.append(Passage(cell, own))
+        return bool(own)
+
+
+def _without_repeats(passages: list[Passage]) -> list[Passage]:
+    """Put passages in the notebook's order, without those that a copied cell repeats or carries on."""
+    ordered = sorted(passages, key=lambda passage: passage.cell.number)
+    kept: dict[str, Passage] = {}
+    for passage, following in zip(ordered, [*ordered[1:], None], strict=False):
+        if following and following.text.startswith(passage.text) and _are_copies(passage, following):
+            continue
+        # Two pasted pictures may have the same text.
+        kept.setdefault(
+            f"{passage.cell.number}" if "attachment:" in passage.text else f" {passage.text}", passage
+        )
+    return list(kept.values())
+
+
+def _are_copies(first: Passage, second: Passage) -> bool:
+    same_start = first_line(first.cell.source) == first_line(second.cell.source) != first_line(first.text)
+    return same_start and "attachment:" not in first.text
+
+
+def _is_correction(cell: Cell, origin: Cell) -> bool:
+    """Tell whether a cell is the lab's text with a few of its words replaced."""
+    new, lost = _extra_words(cell, origin), _extra_words(origin, cell)
+    return 0 < 2 * lost < len(words(origin.source)) and new <= _CORRECTED_WORDS
+
+
+def _extra_words(cell: Cell, other: Cell) -> int:
+    """Count the words of `cell` that `other` lacks."""
+    if cell.source == other.source:
+        return 0
+    return (Counter(words(cell.source)) - Counter(words(other.source))).total()
+
+
+def _typed_into(cell: Cell, origin: Cell) -> str:
+    printed = {line.strip() for line in origin.source.split("\n")}
+    return "\n".join(line for line in cell.source.split("\n") if line.strip() not in printed).strip()
+
+
+def _own_words(text: str, question: Question) -> str:
+    printed = {line.strip() for line in question.starter.split("\n")} - {""}
+    heading = words(heading_of(question))
+    lines = [line for line in text.split("\n") if line.strip() not in printed]
+    lines = [line for line in lines if not heading or len(line) > 1000 or words(line) != heading]
+    return "\n".join(lines).replace(TEXT_STUB, "").strip()
+
+
+def _is_code(cell: Cell) -> bool:
+    return cell.kind not in ("markdown", "raw") and not _prose(cell)
 
 
 def _prose(cell: Cell) -> str:
-    """A text cell's text, or that of a code cell which holds only comments, a string or sentences."""
+    """Return a text cell's text, or that of a code cell which holds only comments, a string or sentences."""
     if cell.kind in ("markdown", "raw"):
         return cell.source
     if cell.kind != "code":
@@ -61,46 +241,30 @@ def _prose(cell: Cell) -> str:
     return text if not has_code and re.search(r"\b(?:[^\W\d]+,? ){3}\w", text) else ""
 
 
-def _sections(lab: Lab, text: str) -> dict[str, str]:
-    """The text under each heading that names a question. What stands before the first is under ""."""
-    sections: dict[str, list[str]] = defaultdict(list)
-    labels, current = _labels(lab), ""
-    for line in text.split("\n"):
-        name, rest = next(
-            ((name, label.sub("", line)) for name, label in labels if label.match(line)), ("", line)
-        )
-        current = name or current
-        sections[current].append(rest)
-    return {name: "\n".join(lines).strip() for name, lines in sections.items()}
+def _label(labels: list[tuple[str, re.Pattern[str]]], line: str) -> tuple[str | None, str]:
+    """Return the question whose name begins a line, if any, and the rest of the line."""
+    for name, pattern in labels:
+        if match := pattern.match(line):
+            return name, line[match.end() :]
+    return None, line
 
 
 @functools.cache
 def _labels(lab: Lab) -> list[tuple[str, re.Pattern[str]]]:
-    """A question's name or its answer's heading, in any markup, where it does not begin a sentence."""
-
-    def pattern(question: Question) -> re.Pattern[str]:
-        titles = [re.findall(r"[^\W_]+", title) for title in (_heading(question), question.name)]
-        either = "|".join("[ _]*".join(words) for words in titles if words)
-        return re.compile(rf"^[\s#*_]*(?:{either})\s*(?:(?:[*_:)-]|\.(?!\d))+\s*|$)", re.IGNORECASE)
-
-    return [(question.name, pattern(question)) for question in lab.questions]
-
-
-def _holds(cell: Cell, question: Question, headings: set[str]) -> bool:
-    if (first := _first_line(cell.source)) in headings:
-        return first == _heading(question)
-    return question.name in (cell.grade_id, cell.id)
-
-
-def _own_words(source: str, question: Question) -> str:
-    printed = {line.strip() for line in question.starter.split("\n")} - {""}
-    lines = [line for line in source.split("\n") if line.strip() not in printed]
-    return "\n".join(lines).replace(TEXT_STUB, "").strip()
-
-
-def _heading(question: Question) -> str:
-    return _first_line(question.starter).replace(TEXT_STUB, "")
-
-
-def _first_line(text: str) -> str:
-    return text.strip().split("\n", 1)[0].strip()
+    """Return patterns for each question's title, heading and name, in any markup, but not in a sentence."""
+    titles = [
+        (question.name, gap.join(words(title)))
+        for question in lab.questions
+        for title, gap in (
+            (first_line(question.prompt), r"[\W_]+"),
+            (heading_of(question), "[ _]*"),
+            (question.name, "[ _]*"),
+        )
+    ]
+    owners = Counter(title for _, title in set(titles))
+    end = r"\s*(?:(?:[*_:)?-]|\.(?!\d))+\s*|$)"
+    return [
+        (name, re.compile(rf"[\s#*_]*{title}{end}", re.IGNORECASE))
+        for name, title in titles
+        if title and owners[title] == 1
+    ]

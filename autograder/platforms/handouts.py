@@ -20,7 +20,7 @@ _ENGINE = Path(__file__).parents[1]
 _FILES = Path(__file__).parent / "files"
 # All of the engine that students get. An installed package also holds the labs' masters and suites.
 _MODULES = ["__init__.py", "errors.py", "lab.py", "program.py", "shown.py", "intake/*.py", "student/*.py"]
-_STAFF_ONLY = {_ENGINE / "intake/submission.py"}
+_STAFF_ONLY = {_ENGINE / "intake" / name for name in ("pictures.py", "submission.py", "view.py")}
 
 
 def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -> None:
@@ -57,7 +57,9 @@ def _checks(course: Course, name: str) -> dict[str, bytes]:
     files = {path.relative_to(_ENGINE.parent).as_posix(): path.read_bytes() for path in modules}
     files["requirements.txt"] = libraries.for_visible_checks(course, lab)
     files[".python-version"] = f"{libraries.PYTHON}\n".encode()
-    files[LAB_FILE] = json.dumps(asdict(lab), indent=1, ensure_ascii=False).encode() + b"\n"
+    described = asdict(replace(lab, earlier=()))
+    del described["earlier"]
+    files[LAB_FILE] = json.dumps(described, indent=1, ensure_ascii=False).encode() + b"\n"
     return files
 
 

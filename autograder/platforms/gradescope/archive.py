@@ -22,6 +22,7 @@ def build_zip(course: Course, lab: str, visibility: str) -> bytes:
     # The other masters let the grader tell a student that they uploaded the wrong lab.
     own = [course.root / "course.toml", *map(course.master_path, course.lab_names)]
     own += [*suites.parent.glob("*.py"), *suites.rglob("*")]
+    own += [course.release_path(lab), *course.handed_out(lab).glob("*.ipynb")]
     files = _under("course", course.root, own)
     modules = [path for path in _ENGINE.rglob("*.py") if not path.is_relative_to(_ENGINE / "starter")]
     files |= _under("engine", _ENGINE.parent, modules)

@@ -1,0 +1,34 @@
+"""Tells which of the files beside a notebook may hold work that the notebook lacks."""
+
+from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
+
+from autograder.intake.entries import Entry
+
+# What a release, a template repository or a platform puts beside a notebook.
+_SUPPLIED = {"readme.md", "requirements.txt", "check.py", "license", "desktop.ini", "thumbs.db"}
+_RECORDS = {"receipt.json", "timestamp.txt", "result.json"}
+_ARCHIVES = {".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zip"}
+CODE = _ARCHIVES | {".py"}
+DOCUMENTS = _ARCHIVES | {".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".md", ".txt", ".tex", ".html"}
+DOCUMENTS |= {".png", ".jpg", ".jpeg", ".heic"}
+
+
+def own_files(files: Iterable[Entry], read: Collection[PurePosixPath]) -> list[PurePosixPath]:
+    """Return the files that the student added, but for empty ones and those that were `read`."""
+    added = [entry for entry in files if entry.path.name.lower() not in _SUPPLIED | _RECORDS]
+    return [entry.path for entry in added if entry.path not in read and (entry.size or not entry.reader)]
+
+
+def doubt_about(files: Iterable[PurePosixPath], endings: Collection[str], unanswered: list[str]) -> list[str]:
+    """Return a doubt if a file with one of these endings may hold what is unanswered."""
+    # Pages printed from a notebook carry its name, and hold nothing more.
+    likely = [path for path in files if path.suffix.lower() in endings and ".ipynb" not in path.name.lower()]
+    if not likely or not unanswered:
+        return []
+    return [f"The notebook has no answer to {', '.join(unanswered)}. Look for one in {listed(likely)}."]
+
+
+def listed(paths: list[PurePosixPath]) -> str:
+    more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
+    return ", ".join(map(str, paths[:5])) + more
