@@ -75,10 +75,10 @@ class WrittenAnswer(_Record):
 class Receipt(_Record):
     """Who handed in a submission and when, as far as the way it arrived tells."""
 
-    platform: Literal["canvas", "moodle", "github"] | None = None
+    platform: Literal["canvas", "moodle", "blackboard", "github"] | None = None
     name: str | None = None
     submitted_at: AwareDatetime | None = None
-    time_source: Literal["push", "commit", "timestamp.txt"] | None = None
+    time_source: Literal["push", "commit", "timestamp.txt", "blackboard"] | None = None
     marked_late: bool = False  # Canvas says that a file is late, but not by how much
     repository: str | None = None
     commit: str | None = None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autograder.commands.console import problem, progress, say, table
-from autograder.commands.options import Jobs, LabName, Unconfined
+from autograder.commands.options import FromPlatform, Jobs, LabName, Unconfined
 from autograder.commands.term import record_grades
 from autograder.errors import CourseError
 
@@ -37,6 +37,7 @@ def grade(
     cache: Annotated[bool, typer.Option(help="Reuse results that nothing has changed.")] = True,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show what each student is told.")] = False,
     unconfined: Unconfined = False,
+    platform: FromPlatform = None,
 ) -> None:
     """Grade submissions with the hidden suites, and write a report for each."""
     from autograder.course import find_course
@@ -45,7 +46,16 @@ def grade(
     layers = confinement.offered() if unconfined else confinement.required()
     part = _parse_shard(shard, out) if shard else None
     graded = grade_paths(
-        find_course(), lab, paths, layers, out=out, jobs=jobs, shard=part, cache=cache, verbose=verbose
+        find_course(),
+        lab,
+        paths,
+        layers,
+        out=out,
+        jobs=jobs,
+        shard=part,
+        cache=cache,
+        verbose=verbose,
+        platform=platform,
     )
     raise typer.Exit(0 if graded else 1)
 
@@ -61,6 +71,7 @@ def grade_paths(
     shard: tuple[int, int] | None = None,
     cache: bool = True,
     verbose: bool = False,
+    platform: str | None = None,
 ) -> bool:
     """Whether every submission was graded."""
     from autograder.files import write_whole
@@ -73,9 +84,9 @@ def grade_paths(
         # On their way to the gradebook, reports wait on disk: a large class's would take hundreds of MB.
         folder = out or stack.enter_context(course.scratch("reports"))
         with Grader(course, lab, layers, jobs=jobs, cache=cache, protected=[*paths, folder]) as grader:
-            found = find_submissions(grader.lab, paths)
+            found = find_submissions(grader.lab, paths, platform, course.settings.timezone)
             for name in found.ignored:
-                problem(f"Ignored {name}: it is not a notebook, a zip or a folder.")
+                problem(f"Ignored {name}: it is no student's file.")
             submissions = found.submissions[shard[0] - 1 :: shard[1]] if shard else found.submissions
             folder.mkdir(parents=True, exist_ok=True)
             rows = []

@@ -8,7 +8,7 @@ import typer
 
 from autograder.commands import export
 from autograder.commands.console import problem, say
-from autograder.commands.options import LabName
+from autograder.commands.options import FromPlatform, LabName
 from autograder.errors import CourseError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def record(
     lab: LabName,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="The submissions that were graded.")],
     reports: Annotated[Path, typer.Option(metavar="DIR", help="Their reports, from `grade --out`.")],
+    platform: FromPlatform = None,
 ) -> None:
     """Fill the gradebook from reports that were graded elsewhere."""
     from autograder.course import find_course
@@ -31,7 +32,7 @@ def record(
     from autograder.report import read_report
 
     course = find_course()
-    submissions = find_submissions(course.lab(lab), paths).submissions
+    submissions = find_submissions(course.lab(lab), paths, platform, course.settings.timezone).submissions
     files = sorted(reports.glob("*.json"))
     found = {report.student: report.status for report in map(read_report, files)}
     if lacking := [each.id for each in submissions if each.id not in found]:

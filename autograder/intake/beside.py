@@ -7,16 +7,21 @@ from autograder.intake.entries import Entry
 
 # What a release, a template repository or a platform puts beside a notebook.
 _SUPPLIED = {"readme.md", "requirements.txt", "check.py", "license", "desktop.ini", "thumbs.db"}
-_RECORDS = {"receipt.json", "timestamp.txt", "result.json"}
+_SUPPLIED |= {"receipt.json", "timestamp.txt", "result.json"}
 _ARCHIVES = {".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zip"}
 CODE = _ARCHIVES | {".py"}
 DOCUMENTS = _ARCHIVES | {".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".md", ".txt", ".tex", ".html"}
 DOCUMENTS |= {".png", ".jpg", ".jpeg", ".heic"}
 
 
+def is_supplied(entry: Entry) -> bool:
+    """Tell whether a file's name is one that the course or a platform gives, and no student."""
+    return entry.path.name.lower() in _SUPPLIED
+
+
 def own_files(files: Iterable[Entry], read: Collection[PurePosixPath]) -> list[PurePosixPath]:
     """Return the files that the student added, but for empty ones and those that were `read`."""
-    added = [entry for entry in files if entry.path.name.lower() not in _SUPPLIED | _RECORDS]
+    added = [entry for entry in files if not is_supplied(entry)]
     return [entry.path for entry in added if entry.path not in read and (entry.size or not entry.reader)]
 
 

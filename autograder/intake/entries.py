@@ -3,10 +3,11 @@
 import io
 import os
 import stat
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -24,6 +25,7 @@ class Entry:
     size: int
     reader: Callable[[], bytes] | None  # None for a link or a device
     is_folder: bool = False
+    saved_at: float | None = None  # the file's date, in seconds since 1970
 
     def read(self) -> bytes:
         if self.reader is None:
@@ -41,7 +43,10 @@ class Entry:
 
 
 def file_entry(path: Path) -> Entry:
-    return Entry(PurePosixPath(_printable(path.name)), path.stat().st_size, path.read_bytes)
+    status = path.stat()
+    return Entry(
+        PurePosixPath(_printable(path.name)), status.st_size, path.read_bytes, False, status.st_mtime
+    )
 
 
 def folder_entries(folder: Path) -> Iterator[Entry]:
@@ -57,7 +62,7 @@ def folder_entries(folder: Path) -> Iterator[Entry]:
                 if len(path.parts) < 12:
                     pending.append((Path(child.path), path))
             elif child.is_file(follow_symlinks=False):
-                yield Entry(path, child.stat().st_size, Path(child.path).read_bytes)
+                yield replace(file_entry(Path(child.path)), path=path)
             else:
                 yield Entry(path, 0, None)
 
@@ -76,8 +81,13 @@ def zip_entries(source: Path | bytes) -> list[Entry]:
             raise Refused(f"would unpack {member.filename!r} outside its folder. Make the zip again.")
         if path.parts and not any(map(is_clutter, path.parts)):
             reader = None if stat.S_ISLNK(member.external_attr >> 16) else partial(_unpack, archive, member)
-            entries.append(Entry(path, member.file_size, reader, member.is_dir()))
+            entries.append(Entry(path, member.file_size, reader, member.is_dir(), _date(member)))
     return entries
+
+
+def _date(member: zipfile.ZipInfo) -> float | None:
+    """Return a file's date, which a zip stores in local time, or None for the 1980 that stands for none."""
+    return time.mktime((*member.date_time, 0, 0, -1)) if member.date_time[0] > 1980 else None
 
 
 def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -1,25 +1,26 @@
 """Splits what the instructor points at into one submission a student."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from autograder.errors import CourseError, Refused
-from autograder.intake.entries import Entry, file_entry, folder_entries, zip_entries
-from autograder.intake.submission import Submission
+from autograder.intake.beside import is_supplied
+from autograder.intake.entries import Entry
+from autograder.intake.submission import Arrival, Submission
 from autograder.lab import Lab
+from autograder.platforms.file_names import Sender, is_folder, senders
+from autograder.platforms.listing import Listing, inside, is_notebook_or_zip, list_class
 from autograder.report import Receipt
 
 RECEIPT_FILE, TIMESTAMP_FILE = "receipt.json", "timestamp.txt"
-_MOODLE = re.compile(r"(?P<name>.*)_(?P<id>\d+)_assignsubmission_.*")
-_CANVAS_FILE = r"(\d+_.+|text\.html|link\.html)"  # an upload, typed text or a link
-_CANVAS = re.compile(rf"(?P<name>.*?)(?P<late>_LATE)?_(?P<id>\d+)_{_CANVAS_FILE}")
-_CANVAS_ANONYMOUS = re.compile(rf"(?P<late>LATE_)?(?P<id>anon_[A-Za-z0-9]+)_{_CANVAS_FILE}")
-_GITHUB_FOLDER = re.compile(r"(?P<prefix>.+?)(-submissions|_submissions_.+)")
+# Rosters, grade sheets and settings, which staff keep beside a class.
+_STAFF_ENDINGS = (".csv", ".tsv", ".xls", ".xlsx", ".ods", ".toml", ".yml", ".yaml", ".log")
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,18 @@ class Found:
     ignored: list[str]  # files that belong to no student
 
 
-def find_submissions(lab: Lab, paths: Iterable[Path]) -> Found:
-    """Each path is one notebook, or a class: a folder or zip with a notebook or a folder for each student."""
+def find_submissions(
+    lab: Lab, paths: Iterable[Path], platform: str | None = None, zone: tzinfo | None = None
+) -> Found:
+    """Return the submissions in `paths`, each of which is a student's file or folder, or a class's.
+
+    `platform` is "canvas", "moodle", "blackboard", "github" or "plain"; by default the files' names tell.
+    `zone` is the course's time zone.
+    """
     submissions: dict[str, tuple[str, Submission]] = {}
     ignored: list[str] = []
     for path in paths:
-        found = _in_path(lab, path, ignored)
+        found = _in_class(lab, list_class(lab, path), platform, zone or UTC, ignored)
         if not found:
             raise CourseError(f"{path} holds no submission: no notebook, and no folder for a student.")
         for origin, submission in found:
@@ -50,85 +57,78 @@ def find_submissions(lab: Lab, paths: Iterable[Path]) -> Found:
     return Found([submission for _, (_, submission) in sorted(submissions.items())], ignored)
 
 
-def _in_path(lab: Lab, path: Path, ignored: list[str]) -> list[tuple[str, Submission]]:
-    if path.is_dir():
-        name, entries = path.resolve().name, list(folder_entries(path))
-    elif not path.is_file():
-        raise CourseError(f"There is no file or folder {path}.")
-    elif path.suffix.lower() == ".zip":
-        try:
-            name, entries = _unwrapped(path.stem, zip_entries(path))
-        except Refused as error:
-            raise CourseError(f"{path} {error}") from error
-    else:
-        entry = file_entry(path)
-        return [(str(path), Submission(entry.path.stem, (entry,), Receipt()))]
-
+def _in_class(
+    lab: Lab, listing: Listing, platform: str | None, zone: tzinfo, ignored: list[str]
+) -> list[tuple[str, Submission]]:
+    """Return each submission with the path that it came from, and add the other files to `ignored`."""
     tops: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
+    for entry in listing.entries:
         tops[entry.path.parts[0]].append(entry)
-    # An ordinary file name can look like Canvas's by chance; most of a class can't.
-    is_canvas = 2 * sum(bool(_canvas(top)) for top in tops) > len(tops)
-    github = _GITHUB_FOLDER.fullmatch(name)
-    prefix = github["prefix"] + "-" if github else None
+    # One file's name may follow a platform's pattern by chance.
+    is_lone_file = listing.is_one_student and not any(map(is_folder, tops.values()))
+    named = senders(listing.name, tops, platform or ("plain" if is_lone_file else None), zone)
+    if platform not in (None, "plain") and not named:
+        raise CourseError(f"No name in {listing.path} follows {platform}'s pattern. Leave out --platform.")
 
-    found: dict[str, tuple[str, Submission]] = {}
-    for top, inside in tops.items():
-        is_folder = any(entry.is_folder or len(entry.path.parts) > 1 for entry in inside)
-        key, submission = top, None
-        if match := _MOODLE.fullmatch(top) or (is_canvas and _canvas(top)):
-            key = f"/{match['id']}"  # such a student may have several files
-            submission = _from_download(match, inside, found[key][1] if key in found else None)
-        elif is_folder and prefix and top.lower().startswith(prefix.lower()):
-            submission = Submission(top[len(prefix) :], _inside(inside), Receipt(platform="github"))
-        elif is_folder:
-            submission = _from_folder(lab, top, _inside(inside), is_clone=(path / top / ".git").exists())
-        elif match := re.fullmatch(r"(.+?)(\.ipynb(\.txt|\.json)?|\.zip)", top, re.IGNORECASE):
-            submission = Submission(match[1], tuple(inside), Receipt())
-        elif inside[0].reader is None:
-            submission = Submission(top, tuple(inside), Receipt())
+    found: list[tuple[str, Submission | None]] = []
+    downloads: dict[str, dict[str, Sender]] = defaultdict(dict)
+    files: dict[str, list[Entry]] = defaultdict(list)
+    for top, entries in tops.items():
+        if top in named:
+            downloads[named[top].id][top] = named[top]
+        elif is_folder(entries):
+            found.append((top, _from_folder(lab, top, inside(entries), top in listing.repositories)))
+        elif listing.is_one_student or _may_be_work(entries[0], in_download=2 * len(named) > len(tops)):
+            files[_stem(top)] += entries
         else:
-            ignored.append(str(path / top))
-        if submission:
-            found[key] = str(path / top), submission
-    return list(found.values())
+            ignored.append(str(listing.path / top))
+    found += [(min(own), _from_download(own, tops)) for own in downloads.values()]
+    found += [(own[0].path.name, Submission(stem, tuple(own), Receipt())) for stem, own in files.items()]
+    return [
+        (str(listing.path / top), _completed(submission, listing)) for top, submission in found if submission
+    ]
 
 
-def _unwrapped(name: str, entries: list[Entry]) -> tuple[str, list[Entry]]:
-    """Zipping a class's folder puts that folder around the students."""
-    tops = {entry.path.parts[0] for entry in entries}
-    inner = _inside(entries)
-    if len(tops) != 1 or not inner or _MOODLE.fullmatch(top := tops.pop()):
-        return name, entries
-    handed_in = [entry for entry in inner if entry.path.suffix.lower() in (".ipynb", ".zip")]
-    several = len({entry.path.parts[0] for entry in handed_in}) > 1
-    if several or top in (name, "submitted") or _GITHUB_FOLDER.fullmatch(top):
-        return top, list(inner)
-    return name, entries
+def _may_be_work(entry: Entry, in_download: bool) -> bool:
+    """Tell whether a file at the top of a class may be a student's. A platform names all that are."""
+    if is_notebook_or_zip(entry.path.name) or entry.reader is None:
+        return True
+    return not (in_download or is_supplied(entry) or entry.path.suffix.lower() in _STAFF_ENDINGS)
 
 
-def _inside(entries: Iterable[Entry]) -> tuple[Entry, ...]:
-    """The entries of one folder, named from within it."""
-    nested = [entry for entry in entries if len(entry.path.parts) > 1]
-    return tuple(replace(entry, path=PurePosixPath(*entry.path.parts[1:])) for entry in nested)
+def _stem(name: str) -> str:
+    """Return the id in a file's name: `s01` for `s01.ipynb`, `s01.ipynb.json`, `s01.py` and `s01.tar.gz`."""
+    match = re.fullmatch(r"(.+?)(\.ipynb.*|(\.tar)?\.\w+)?", name, re.IGNORECASE | re.DOTALL)
+    return match[1] if match else name
 
 
-def _canvas(name: str) -> re.Match[str] | None:
-    return _CANVAS_ANONYMOUS.fullmatch(name) or _CANVAS.fullmatch(name)
+def _completed(submission: Submission, listing: Listing) -> Submission:
+    """Add the signs of a submission's age, and spell its id's accents in one way, as macOS does not."""
+    dates = [entry.saved_at for entry in submission.entries if entry.saved_at]
+    arrival = Arrival(max(dates, default=None), listing.downloaded_at, submission.arrival.upload_number)
+    return replace(submission, id=unicodedata.normalize("NFC", submission.id), arrival=arrival)
 
 
-def _from_download(match: re.Match[str], entries: list[Entry], earlier: Submission | None) -> Submission:
-    fields = match.groupdict()
-    receipt = Receipt(
-        platform="moodle" if match.re is _MOODLE else "canvas",
-        name=fields.get("name"),
-        marked_late=bool(fields.get("late") or (earlier and earlier.receipt.marked_late)),
+def _from_download(own: dict[str, Sender], tops: dict[str, list[Entry]]) -> Submission:
+    """Join the files that a platform names after one student. Of several attempts, the last counts."""
+    times = {sender.receipt.submitted_at for sender in own.values()}
+    last = max(filter(None, times), default=None)
+    attempt = {top: sender for top, sender in own.items() if sender.receipt.submitted_at == last}
+    first = next(iter(attempt.values()))
+    entries = [entry for top, sender in attempt.items() if not sender.is_receipt for entry in tops[top]]
+    is_late = any(sender.receipt.marked_late for sender in attempt.values())
+    uploads = [sender.upload_number for sender in attempt.values() if sender.upload_number]
+    return Submission(
+        first.id,
+        inside(entries) if first.receipt.platform == "github" else tuple(entries),
+        first.receipt.model_copy(update={"marked_late": is_late}),
+        (f"The last of {len(times)} attempts counts.",) if len(times) > 1 else (),
+        Arrival(upload_number=max(uploads, default=None)),
     )
-    return Submission(match["id"], (*(earlier.entries if earlier else ()), *entries), receipt)
 
 
 def _from_folder(lab: Lab, student: str, entries: tuple[Entry, ...], is_clone: bool) -> Submission | None:
-    """nbgrader's layout has a folder for each lab inside the student's."""
+    """Return a folder's submission, or None if, in nbgrader's layout, it has only other labs' folders."""
     others = {name for name, _ in lab.other_labs}
     own = tuple(entry for entry in entries if entry.path.parts[0] not in others)
     if entries and not own:

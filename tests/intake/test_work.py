@@ -119,6 +119,8 @@ REFUSALS = {
     "holds none of the exercises": lambda toy: {"cells": [None, 3, {"source": 4}]},
     "hold different answers": lambda toy: {"a.ipynb": toy.solved(), "b.ipynb": toy.solved(reflection_1="x")},
     "mine.ipynb is cut short": lambda toy: {"toy.ipynb": toy.notebook(), "mine.ipynb": b'{"cells": ['},
+    "not toy.py": lambda toy: {"toy.ipynb": toy.notebook(), "toy.py": b"def mean_dose(doses): ..."},
+    "not work.tar.gz": lambda toy: {"toy.ipynb": toy.notebook(), "work.tar.gz": b"\x1f\x8b"},
     "There is no notebook (found toy.pdf)": lambda toy: {"toy.pdf": b"%PDF"},
     "outside its folder": lambda toy: {"a.zip": zipped({"../toy.ipynb": text(toy.solved())})},
     "is not a whole zip": lambda toy: {"a.zip": b"PK"},
@@ -130,6 +132,13 @@ def test_refused_with_the_cause_and_never_a_zero(module_toy, grade_files, cause)
     report = grade_files(REFUSALS[cause](module_toy))
     assert (report.status, report.score, report.exercises) == ("refused", None, [])
     assert cause in report.notes[0]
+
+
+def test_a_blank_notebook_with_only_the_labs_files_is_a_plain_zero(module_toy, grade_files):
+    report = grade_files(
+        {"toy.ipynb": module_toy.notebook(), "README.md": b"#", "requirements.txt": b"numpy"}
+    )
+    assert (report.status, report.score, report.doubts, report.unclaimed) == ("graded", 0, [], [])
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):

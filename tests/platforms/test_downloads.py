@@ -1,4 +1,4 @@
-"""Folders from GitHub's own tools grade as they are."""
+"""Classes grade as they were downloaded."""
 
 import pytest
 
@@ -22,3 +22,12 @@ def test_clones_grade_under_their_user_names(released, cli, folder, prefix):
     reports = read_reports(released.root / "out")
     assert {report.student: report.score for report in reports} == {"ada-l": 15, "Bo": 0}
     assert [report.receipt.submitted_at for report in reports] == [None, None]
+
+
+def test_every_file_of_a_flat_class_is_graded_or_refused(released, cli):
+    for name in ("s01.ipynb", "s01.ipynb.json", "s02.json", "a_11_901_toy.ipynb"):
+        released.save(f"class/{name}", released.solved())
+    released.save("class/s03.py", released.right["mean_dose"].encode())
+    assert cli("grade", "toy", "class", "--out", "out", "--jobs", "1", "--platform", "canvas")[0] == 1
+    scores = {report.student: report.score for report in read_reports(released.root / "out")}
+    assert scores == {"11": 15, "s01": 15, "s02": 15, "s03": None}
