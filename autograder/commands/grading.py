@@ -144,10 +144,11 @@ def _explain(report: "Report") -> None:
 
 @app.command()
 def doctor() -> None:
-    """Show what this machine offers to confine students' code."""
+    """Show what this machine offers to confine students' code, and try it."""
     import platform
 
     from autograder.sandbox import client, confinement, landlock
+    from autograder.settings import Limits
 
     layers = confinement.offered()
     purposes = {
@@ -165,4 +166,6 @@ def doctor() -> None:
     except CourseError as error:
         problem(str(error))
         raise typer.Exit(1) from error
+    client.prove_workers_start(confinement.Policy(layers, (), {}, **Limits().model_dump()))
+    say("A confined answer can read the libraries.")
     say("`autograder grade` confines students' code here.")

@@ -24,6 +24,11 @@ from autograder.lab import Cell, Lab
 from autograder.master.versions import solutions
 from autograder.report import ExerciseReport
 
+_ALTERNATIVE_NOTE = (
+    "Your notebook sets or changes something that this answer uses in more than one place. "
+    "It was graded with the version that earns the most."
+)
+
 
 def default_jobs() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -54,7 +59,7 @@ class Grader:
         }
         self.suite_digests = suite_digests(course, self.lab)
         setup = sandbox_setup(course, self.lab, layers, protected)
-        self._cache = Cache(course.state / "cache.db", self.suite_digests, setup) if cache else None
+        self._cache = Cache(course.state / "cache.db", self.suite_digests, setup.policy) if cache else None
         self.runner = Runner(self._suites, setup, self.jobs, self._cache)
         self._solved: dict[tuple[str, int], Future[SuiteOutcome]] = {}
         self._diagnosers: dict[tuple[str, int], Diagnoser] = {}
@@ -120,10 +125,29 @@ class Grader:
     def _run(
         self, answers: Answers, names: Sequence[str], stand_ins: Mapping[str, str], seed: int
     ) -> dict[str, GradedProgram]:
-        """Run the suites of the attempted exercises among `names`."""
+        """Run the suites of the attempted exercises among `names`, and keep each answer's best program."""
         programs = {name: answers.program(name, stand_ins) for name in names if answers.attempted(name)}
         started = {name: self.runner.submit(program, seed) for name, program in programs.items()}
-        return {name: GradedProgram(programs[name], run.result()) for name, run in started.items()}
+        return {
+            name: self._try_alternatives(
+                answers, GradedProgram(programs[name], run.result()), stand_ins, seed
+            )
+            for name, run in started.items()
+        }
+
+    def _try_alternatives(
+        self, answers: Answers, best: GradedProgram, stand_ins: Mapping[str, str], seed: int
+    ) -> GradedProgram:
+        """Run the other programs that a failed answer can be read as, and return the best of all."""
+        if best.outcome.passed:
+            return best
+        for program in answers.alternatives(best.program.exercise, stand_ins):
+            outcome = self.runner.submit(program, seed).result()
+            if share(outcome) > share(best.outcome):
+                best = GradedProgram(program, outcome, (_ALTERNATIVE_NOTE,))
+            if outcome.passed:
+                break
+        return best
 
     def _try_stand_ins(
         self, answers: Answers, own: GradedProgram, uses: list[str], faulty: list[str], seed: int

@@ -2,28 +2,31 @@
 
 import re
 import socket
+from importlib.util import find_spec
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from autograder.errors import GraderError
 from autograder.grading.failure import AnswerRaised, Call, CheckFailed
+from autograder.grading.loops import LoopDetector
 from autograder.program import Program, Step
+from autograder.sandbox import libraries
 from autograder.sandbox.client import Worker
 from autograder.sandbox.confinement import Policy
 from autograder.sandbox.watchdog import Stopped
 
 # Importing transformers alone can take longer than a check may.
 _IMPORT_SECONDS = 60
-# Once an answer has run out of time, the rest get this share of it: twice what a slow right answer needs.
-_AFTER_TIMEOUT = 0.2
-# After this many checks in a row it is taken to loop on any input, and gets a glance until it returns again.
-_STREAK, _GLANCE = 3, 0.04
+# Once this many top-level statements have been stopped, each of the rest gets this share of the time limit.
+_STALLS, _AFTER_STALLS = 2, 0.2
 
 
 class _Raised(BaseModel):
     types: list[str]
     text: str
     location: tuple[int, int] | None
+    missing: str | None = None  # the module that could not be found
 
 
 class LoadedProgram:
@@ -37,45 +40,46 @@ class LoadedProgram:
     def switch(self, program: Program) -> None:
         """Go on with another program. It may inherit the worker, so never do this after a student's."""
         self.program, self._loaded = program, False
-        self._timeouts: list[bool] = []  # for each check so far
+        self._loops = LoopDetector(self._policy.cpu_seconds)
         self._stalled: dict[Step, str] = {}
         self._unloadable: CheckFailed | None = None
 
     def begin(self, seed: int) -> None:
         """Start a check. The worker hears of it with the check's first request."""
         self._check_seed, self._calls = seed, 0
-        self._timeouts.append(False)
 
     def next_call(self) -> int:
         self._calls += 1
         return self._calls
 
-    def request(self, call: Call, operation: str, *, new_clock: bool = False, **fields: object) -> Any:
+    def request(self, call: Call, operation: str, *, new_clock: bool = False, **fields: Any) -> Any:
         """Return the value that the worker replies with. Whatever else happens fails the check."""
         if self._unloadable:
             raise self._unloadable
         worker = self._worker if self._worker and self._loaded else self._load()
+        function = fields["target"][1] if "target" in fields else operation
+        if new_clock or self._check_seed is not None:
+            worker.watchdog.allow(self._policy.cpu_seconds)
+        if self._loops.loops(function) and worker.watchdog.allowed > self._loops.short_limit:
+            worker.watchdog.allow(self._loops.short_limit)
+        if self._check_seed is not None:
+            fields["reset"], self._check_seed = self._check_seed, None
+        spent_before = worker.watchdog.spent
         try:
-            if new_clock or self._check_seed is not None:
-                worker.watchdog.allow(self._seconds())
-            if self._check_seed is not None:
-                fields["reset"], self._check_seed = self._check_seed, None
-            return self._unwrap(call, *worker.request(operation, **fields))
+            kind, content = worker.request(operation, **fields)
         except Stopped as stop:
             self.close()
-            self._timeouts[-1] = stop.kind == "timeout"
+            if stop.kind == "timeout":
+                self._loops.timed_out(function)
             evidence = {"call": call.number, "stopped": stop.kind}
             raise CheckFailed(f"Your code {stop.reason}.", evidence, call=call.describe()) from None
+        self._loops.finished(function, worker.watchdog.spent - spent_before)
+        return self._unwrap(call, kind, content)
 
     def close(self) -> None:
         if self._worker:
             worker, self._worker = self._worker, None
             worker.close()
-
-    def _seconds(self) -> float:
-        earlier = self._timeouts[:-1]
-        share = _GLANCE if earlier[-_STREAK:] == [True] * _STREAK else _AFTER_TIMEOUT if any(earlier) else 1
-        return self._policy.cpu_seconds * share
 
     def _load(self) -> Worker:
         """A worker with the program loaded. A failing statement costs nothing unless the answer needs it."""
@@ -89,8 +93,9 @@ class LoadedProgram:
             try:
                 worker.watchdog.allow(_IMPORT_SECONDS)
                 worker.request("prepare", imports=list(program.imports))
-                for step in (each for each in program.steps if each not in self._stalled):
-                    worker.watchdog.allow(self._policy.cpu_seconds * (_AFTER_TIMEOUT if self._stalled else 1))
+                for step in [step for step in program.steps if step not in self._stalled]:
+                    share = _AFTER_STALLS if len(self._stalled) >= _STALLS else 1
+                    worker.watchdog.allow(self._policy.cpu_seconds * share)
                     worker.request("step", fields=(step.source, step.cell, step.line, step.names))
             except Stopped as stop:
                 self.close()
@@ -119,6 +124,8 @@ class LoadedProgram:
             raised = _Raised.model_validate(content)
         except ValidationError:
             raise garbled() from None
+        if raised.missing in libraries.OFFERED and not find_spec(raised.missing):
+            raise GraderError(f"Answers may import {raised.missing}, but it is not installed. Install it.")
         raise self._explain(call, raised)
 
     def _explain(self, call: Call, raised: _Raised) -> AnswerRaised:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 _LABEL_WIDTH = 10
+_NEVER_RAN = ("Blank", "SyntaxError", "IndentationError", "NameError", "ModuleNotFoundError")
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,7 @@ class CheckOutcome:
     @property
     def wants_hint(self) -> bool:
         """Whether the check failed on its subject. A hint would mislead where the code never got that far."""
-        never_ran = self.evidence.get("raised") in ("Blank", "SyntaxError", "IndentationError", "NameError")
-        return not (self.passed or never_ran or "stopped" in self.evidence)
+        return not (self.passed or self.evidence.get("raised") in _NEVER_RAN or "stopped" in self.evidence)
 
     @property
     def raised(self) -> bool:

@@ -35,6 +35,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "check(weight, hint, supporting): one check of a hidden suite")
+    if (config.rootpath / "course.toml").is_file():
+        # As the grader does: suites import their helpers relatively, and two labs' may share a name.
+        config.option.importmode = "importlib"
 
 
 def check_seed(seed: int, purpose: str, exercise: str, check: str) -> int:

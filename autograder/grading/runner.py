@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,8 +16,11 @@ from autograder.errors import GraderError
 from autograder.grading.cache import Cache
 from autograder.grading.outcome import CheckOutcome, SuiteOutcome
 from autograder.program import Program
-from autograder.sandbox.client import WarmParent
+from autograder.sandbox.client import ProcessLost, WarmParent
 from autograder.sandbox.parent import Setup
+
+# Seconds to wait before each further try of a run that lost a process, as one does when memory is short.
+_PAUSES = (0.1, 1)
 
 
 class _SuiteProcess:
@@ -53,7 +57,7 @@ class _SuiteProcess:
             self._jobs.send((programs, seed, check))
             reply: list[SuiteOutcome] | GraderError = self._jobs.recv()
         except (EOFError, OSError) as error:
-            raise GraderError("The process that runs the suites has stopped.") from error
+            raise ProcessLost("The process that runs the suites has stopped.") from error
         if isinstance(reply, GraderError):
             raise reply
         return reply
@@ -115,6 +119,16 @@ class Runner:
         return outcome
 
     def _run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[SuiteOutcome]:
+        for pause in _PAUSES:
+            try:
+                return self._run_once(programs, seed, check)
+            except ProcessLost:
+                if self._closed or (self._parent and self._parent.failed):
+                    raise
+                time.sleep(pause)
+        return self._run_once(programs, seed, check)
+
+    def _run_once(self, programs: Sequence[Program], seed: int, check: str | None) -> list[SuiteOutcome]:
         process = self._process()
         try:
             return process.run(programs, seed, check)
@@ -123,13 +137,17 @@ class Runner:
             with self._lock:
                 if not self._closed:
                     self._processes.pop(threading.get_ident()).close()
-            assert self._parent
-            raise GraderError(f"{error} {self._parent.last_error()}".strip()) from error
+                assert self._parent
+                cause = self._parent.last_error()
+            raise type(error)(f"{error} {cause}".strip()) from error
 
     def _process(self) -> _SuiteProcess:
         with self._lock:
             if self._closed:
                 raise GraderError("Grading was interrupted.")
+            if self._parent and self._parent.killed:
+                self._parent.close()
+                self._parent = None
             self._parent = self._parent or WarmParent(self._setup)
             if threading.get_ident() not in self._processes:
                 self._processes[threading.get_ident()] = _SuiteProcess(

@@ -67,8 +67,15 @@ class _Loop:
             config.stash[plugin.LOADED], config.stash[plugin.SEED] = loaded, seed
             for program in programs:
                 loaded.switch(program)
-                outcomes.append(SuiteOutcome(tuple(map(_check_outcome, items))))
+                ran = {item: _check_outcome(item) for item in sorted(items, key=_heaviest_first)}
+                outcomes.append(SuiteOutcome(tuple(ran[item] for item in items)))
         return outcomes
+
+
+def _heaviest_first(item: pytest.Item) -> tuple[float, str]:
+    """Order checks without regard to their place in the file, since a loop gets less time in later ones."""
+    marker = item.get_closest_marker("check")
+    return -marker.kwargs["weight"] if marker else 0, item.name
 
 
 def _check_outcome(item: pytest.Item) -> CheckOutcome:

@@ -1,8 +1,10 @@
 """What a lab's workers are given: the lab's given code, its props and the models that those use."""
 
 import ast
+import contextlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from autograder.course import Course
 from autograder.errors import CourseError
@@ -12,6 +14,8 @@ from autograder.sandbox.confinement import Policy
 from autograder.sandbox.parent import Setup
 
 PROPS = "props.py"
+_MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+_HUB_SECONDS = 10
 
 
 def sandbox_setup(course: Course, lab: Lab, layers: tuple[str, ...], protected: Iterable[Path] = ()) -> Setup:
@@ -36,24 +40,32 @@ def model_names(course: Course, lab: str) -> list[str]:
 
 
 def fetch_model(name: str) -> Path:
-    """The model's folder in the Hugging Face cache. Only its first use needs the network."""
-    from huggingface_hub import snapshot_download
+    """Return the model's folder in the Hugging Face cache. Only files that it lacks need the network."""
+    from huggingface_hub import get_session, snapshot_download, try_to_load_from_cache
+    from huggingface_hub.utils import disable_progress_bars
 
-    files = ["*.json", "*.txt", "*.model", "*.safetensors"]
-    for offline in (True, False):
-        try:
-            folder = Path(
-                snapshot_download(name, allow_patterns=files, ignore_patterns="*/*", local_files_only=offline)
+    hooks = get_session().event_hooks["request"]
+    if _limit_waiting not in hooks:
+        hooks.append(_limit_waiting)
+    try:
+        # Asking for the commit that is already here needs no request, and keeps one model for the term.
+        config = try_to_load_from_cache(name, "config.json")
+        commit = Path(config).parent.name if isinstance(config, str) else None
+        with disable_progress_bars() if commit else contextlib.nullcontext():
+            return Path(
+                snapshot_download(name, revision=commit, allow_patterns=_MODEL_FILES, ignore_patterns="*/*")
             )
-        except Exception as error:  # the hub's errors have no common base
-            problem = str(error).split("\n")[0]
-            continue
-        # Another program may have fetched only the weights, or only the tokenizer.
-        if not offline or all(
-            any(folder.glob(each)) for each in ("config.json", "tokenizer*", "*.safetensors")
-        ):
-            return folder
-    raise CourseError(f"Can't download the model {name}: {problem} Check the connection, and try again.")
+    except Exception as error:  # the hub's errors have no common base
+        problem = str(error).split("\n")[0].removesuffix(".")
+        raise CourseError(
+            f"Can't download the model {name}: {problem}. Check the connection, and try again."
+        ) from error
+
+
+def _limit_waiting(request: Any) -> None:
+    """Give a time limit to a request that has none, as huggingface_hub's requests for a listing do."""
+    limits = request.extensions["timeout"]
+    request.extensions["timeout"] = {stage: seconds or _HUB_SECONDS for stage, seconds in limits.items()}
 
 
 def _props(course: Course, lab: str) -> str:

@@ -19,7 +19,16 @@ from autograder.student.checks import LAB_FILE, check_answers
 _ENGINE = Path(__file__).parents[1]
 _FILES = Path(__file__).parent / "files"
 # All of the engine that students get. An installed package also holds the labs' masters and suites.
-_MODULES = ["__init__.py", "errors.py", "lab.py", "program.py", "shown.py", "intake/*.py", "student/*.py"]
+_MODULES = [
+    "__init__.py",
+    "errors.py",
+    "lab.py",
+    "no_gpu.py",
+    "program.py",
+    "shown.py",
+    "intake/*.py",
+    "student/*.py",
+]
 _STAFF_ONLY = {_ENGINE / "intake" / name for name in ("pictures.py", "submission.py", "view.py")}
 
 

@@ -1,5 +1,6 @@
 """The trusted side's hold on a warm parent and its workers."""
 
+import contextlib
 import json
 import os
 import signal
@@ -8,17 +9,29 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from autograder.errors import GraderError
-from autograder.sandbox import parent, wire
+from autograder.sandbox import libraries, parent, wire
 from autograder.sandbox.confinement import Policy
 from autograder.sandbox.watchdog import TICK, Stopped, Watchdog
 
 _REQUEST_LIMIT = 1 << 30
+# What a process brings on itself: by a crash, a timer, a pipe or a file. Any other signal was sent to it.
+_OWN_SIGNALS = {
+    signal.Signals[f"SIG{name}"]
+    for name in "SEGV BUS FPE ILL ABRT TRAP SYS ALRM VTALRM PROF PIPE XFSZ".split()
+}
+
+
+class ProcessLost(GraderError):
+    """One of the grader's processes ended, and no answer is known to be the cause. Worth another try."""
 
 
 def environment() -> dict[str, str]:
@@ -42,7 +55,7 @@ def environment() -> dict[str, str]:
     # These say where the libraries are, and which of their routines are safe on this processor.
     inherited = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     variables |= {name: os.environ[name] for name in inherited if name in os.environ}
-    return variables | dict.fromkeys(switches, "1")
+    return variables | libraries.VARIABLES | dict.fromkeys(switches, "1")
 
 
 class WarmParent:
@@ -71,8 +84,18 @@ class WarmParent:
                 socket.send_fds(self._control, [b"+"], [theirs.fileno()])
             except OSError as error:
                 ours.close()
-                raise GraderError(f"The warm parent has stopped. {self.last_error()}") from error
+                raise ProcessLost(f"The warm parent has stopped. {self.last_error()}") from error
         return ours
+
+    @property
+    def killed(self) -> bool:
+        """Whether a signal ended it, so that a new one may do better."""
+        return (self._process.poll() or 0) < 0
+
+    @property
+    def failed(self) -> bool:
+        """Whether an error ended it, as one in the lab's given code or props does."""
+        return (self._process.poll() or 0) > 0
 
     def last_error(self) -> str:
         """The last line of the last traceback that the parent or a spawner printed."""
@@ -91,26 +114,48 @@ def can_fork() -> bool:
     return sys.platform == "linux"
 
 
+def prove_workers_start(policy: Policy) -> None:
+    """Start one worker, which proves that it can read the libraries. Raises `GraderError` if it can't."""
+    with (
+        contextlib.closing(WarmParent(parent.Setup(policy, given=(), props="", fork=can_fork()))) as warm,
+        warm.new_spawner() as spawner,
+    ):
+        try:
+            Worker(spawner, policy, ()).close()
+        except ProcessLost as error:
+            raise GraderError(f"{error} {warm.last_error()}".strip()) from error
+
+
 class Worker:
     """One worker. After `Stopped`, only `close` is of any use."""
 
     def __init__(self, spawner: socket.socket, policy: Policy, packages: Iterable[str]) -> None:
         self._spawner, self._limit = spawner, policy.output_mb << 20
-        self._packages = parent.ON_DEMAND.keys() & packages
+        self._packages = libraries.ON_DEMAND.keys() & packages
         self._status: int | None = None
         self._channel, theirs = socket.socketpair()
         with theirs:
             request = json.dumps(sorted(self._packages)).encode()
             pid, scratch = self._ask_spawner(request, [theirs.fileno()])
-        if not self._channel.recv(1):
+        if (greeting := self._channel.recv(4096)) != parent.READY:
             self.close()
-            raise GraderError("A worker could not be started.")
+            if not greeting:
+                raise ProcessLost("A worker could not be started.")
+            raise GraderError(
+                f"Confined answers can't read {os.fsdecode(greeting)}, so right ones would fail. "
+                "Keep Python, its packages and the models on a Linux file system, readable by every user. "
+                "Under WSL 2, move them off the Windows drive."
+            )
         self._channel.settimeout(TICK)
-        self.watchdog = Watchdog(pid, Path(scratch), policy)
+        try:
+            self.watchdog = Watchdog(pid, Path(scratch), policy)
+        except psutil.NoSuchProcess as error:
+            self.close()
+            raise ProcessLost("A worker ended as soon as it had started.") from error
 
     def has(self, packages: Iterable[str]) -> bool:
         """Whether the slow ones among these were imported before it was forked."""
-        return parent.ON_DEMAND.keys() & packages <= self._packages
+        return libraries.ON_DEMAND.keys() & packages <= self._packages
 
     def request(self, operation: str, **fields: object) -> tuple[str, Any]:
         """The kind of reply and its content, which may be any plain data at all."""
@@ -127,7 +172,7 @@ class Worker:
         except wire.WireError as error:
             raise Stopped("garbled", "interfered with the grader's connection to it") from error
         except ConnectionError as error:
-            raise Stopped("died", _cause_of_death(self.close())) from error
+            raise self._explain_end() from error
 
     def close(self) -> int:
         """Kill the worker with all that it started, and remove its files. Returns its exit status."""
@@ -135,6 +180,23 @@ class Worker:
             self._status = self._ask_spawner(b"-", [])
             self._channel.close()
         return self._status
+
+    def _explain_end(self) -> Stopped | ProcessLost:
+        """Work out why the worker hung up."""
+        # It must end by itself, within its time: the signal that `close` sends would hide the cause.
+        while not self.watchdog.has_ended():
+            self.watchdog.look()
+            time.sleep(TICK)
+            self.watchdog.waited()
+        status = self.close()
+        if status >= 0:
+            return Stopped("died", f"ended the Python process, with exit code {status}")
+        if -status in _OWN_SIGNALS:
+            return Stopped("died", f"crashed the Python process ({signal.strsignal(-status)})")
+        return ProcessLost(
+            f"The process that ran an answer was ended by a signal ({signal.strsignal(-status)}), as when "
+            "the machine runs out of memory. Grade again, with fewer --jobs."
+        )
 
     def _ask_spawner(self, request: bytes, descriptors: list[int]) -> Any:
         try:
@@ -146,7 +208,7 @@ class Worker:
                 return json.loads(replies.readline())
         except (OSError, ValueError) as error:
             self._channel.close()
-            raise GraderError("The warm parent has stopped.") from error
+            raise ProcessLost("The warm parent has stopped.") from error
 
     def _send(self, message: bytes) -> None:
         rest = memoryview(message)
@@ -170,9 +232,3 @@ class Worker:
                 raise ConnectionResetError
             received += chunk
         return bytes(received)
-
-
-def _cause_of_death(status: int) -> str:
-    if status >= 0:
-        return f"ended the Python process, with exit code {status}"
-    return f"crashed the Python process ({signal.strsignal(-status)})"

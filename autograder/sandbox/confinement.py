@@ -2,16 +2,14 @@
 
 import os
 import resource
-import site
 import sys
-import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from autograder.errors import CourseError
-from autograder.sandbox import landlock, libc, seccomp
+from autograder.sandbox import landlock, libc, libraries, seccomp
 
 LANDLOCK, SECCOMP, RLIMITS, SECOND_USER = "landlock", "seccomp", "rlimits", "second-user"
 NOBODY = 65534
@@ -58,12 +56,13 @@ class Confinement:
     def __init__(self, policy: Policy, scratch: Path) -> None:
         self._policy = policy
         self._rules = self._filter = None
+        models = [file for folder in policy.models.values() for file in (folder, *folder.rglob("*"))]
+        self._needed = [str(path) for path in (*libraries.first_files(), *models)]
         if LANDLOCK in policy.layers:
-            libraries = _libraries()
+            folders = libraries.folders()
             # An installed copy of this package holds the labs, with their solutions and suites.
-            packages = [Path(__file__).parents[1], *(folder / "autograder" for folder in libraries)]
-            models = [file for folder in policy.models.values() for file in (folder, *folder.rglob("*"))]
-            readable = [*libraries, *map(Path, _SYSTEM), Path(sys.base_prefix, "lib"), *models]
+            packages = [Path(__file__).parents[1], *(folder / "autograder" for folder in folders)]
+            readable = [*folders, *map(Path, _SYSTEM), Path(sys.base_prefix, "lib"), *models]
             self._rules = landlock.ruleset(readable, [*policy.protected, *packages], scratch)
         if SECCOMP in policy.layers:
             self._filter = seccomp.compile_filter(may_fork=policy.processes > 1)
@@ -97,11 +96,11 @@ class Confinement:
         if self._filter is not None:
             seccomp.load(self._filter)
 
-
-def _libraries() -> list[Path]:
-    # Not sys.path: an editable install puts the course itself there.
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    folders += [*site.getsitepackages(), *site.getsitepackages([sys.base_prefix])]
-    if site.ENABLE_USER_SITE:
-        folders.append(site.getusersitepackages())
-    return [Path(folder) for folder in dict.fromkeys(folders)]
+    def find_unreadable(self) -> str | None:
+        """After `enter`, name a file of a library or a model that should open and does not."""
+        for path in self._needed:
+            try:
+                os.close(os.open(path, os.O_RDONLY))
+            except OSError as error:
+                return f"{path} ({error.strerror})"
+        return None

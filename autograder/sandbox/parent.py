@@ -24,19 +24,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from autograder.program import run_given
-from autograder.sandbox import worker
+from autograder.sandbox import libraries, worker
 from autograder.sandbox.confinement import Confinement, Policy
 
-# Slow imports that few answers need. A spawner makes them when the first such answer comes.
-ON_DEMAND = {
-    "nltk": ["nltk"],
-    "pandas": ["pandas"],
-    "scipy": ["scipy.special", "scipy.sparse"],
-    "sklearn": ["sklearn.feature_extraction.text", "sklearn.preprocessing"],
-    "torch": ["torch"],
-    "tqdm": ["tqdm.auto"],
-    "transformers": ["transformers"],
-}
+READY = b"\0"  # a worker's first byte: whatever happens next is the answer's doing
 
 
 @dataclass(frozen=True)
@@ -54,6 +45,7 @@ class _Warm:
 
 
 def _warm(setup: Setup) -> _Warm:
+    libraries.adapt_thread_pools()
     given = run_given(setup.given)
     props: dict[str, Any] = {"__name__": "props"}
     exec(compile(setup.props, "<props>", "exec"), props)
@@ -68,8 +60,12 @@ def _work(channel: int, scratch: Path, setup: Setup, warm: _Warm, confinement: C
     os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
     confinement.enter(channel)
     gc.enable()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or it would pass for an error that the answer raised
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, channel)
-    connection.sendall(b"\0")  # tells the grader that whatever happens next is the answer's doing
+    if unreadable := confinement.find_unreadable():
+        connection.sendall(os.fsencode(unreadable))
+        return
+    connection.sendall(READY)
     worker.serve(connection, warm.given, warm.props, setup.policy.output_mb << 20)
 
 
@@ -109,7 +105,7 @@ def _spawn_workers(requests: socket.socket, scratch: Path, setup: Setup, warm: _
             if not request:
                 return
             for package in json.loads(request) if warm else ():
-                _import_quietly(ON_DEMAND[package])
+                _import_quietly(libraries.ON_DEMAND[package])
             gc.freeze()  # a collection in the worker would otherwise copy every page
             pid = start(channels[0])
             os.close(channels[0])

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -33,15 +34,22 @@ class Watchdog:
 
     def allow(self, seconds: float) -> None:
         """Start the clock again."""
-        self._allowed, self._asleep = seconds, 0.0
+        self.allowed, self._asleep = seconds, 0.0
+        self.spent = 0.0  # as of the last look
         self._started = self._looked = time.monotonic()
         self._cpu_before: float | None = None  # read at the first look: most checks are over by then
 
     def waited(self) -> None:
         """Note that a tick went by in the middle of a request."""
-        with contextlib.suppress(psutil.Error):
-            if self._process.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+        with contextlib.suppress(psutil.Error):  # a thread or process has just ended, so it was at work
+            if not any(map(_is_at_work, self._family())):
                 self._asleep += TICK
+
+    def has_ended(self) -> bool:
+        try:
+            return self._process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
 
     def look(self) -> None:
         now = time.monotonic()
@@ -50,21 +58,27 @@ class Watchdog:
         self._looked = now
         cpu = self._cpu()
         self._cpu_before = cpu if self._cpu_before is None else self._cpu_before
-        if cpu - self._cpu_before + self._asleep > self._allowed:
-            raise Stopped("timeout", f"was still running after {self._allowed:g} s, and was stopped")
+        self.spent = cpu - self._cpu_before + self._asleep
+        if self.spent > self.allowed:
+            raise Stopped("timeout", f"was still running after {self.allowed:g} s, and was stopped")
         if self._policy.processes > 1 and self._processes() > self._policy.processes:
             raise Stopped("processes", f"ran more than {self._policy.processes} processes at once")
         if self._scratch_is_full():
             raise Stopped("files", f"wrote more than {self._policy.file_mb} MB, or {_MAX_FILES} files")
-        if now - self._started > _WALL_FACTOR * max(self._allowed, 1):
+        if now - self._started > _WALL_FACTOR * max(self.allowed, 1):
             raise GraderError("An answer got almost no processor time. Grade again on a less busy machine.")
 
+    def _family(self) -> list[psutil.Process]:
+        children = self._process.children(recursive=True) if self._policy.processes > 1 else []
+        return [self._process, *children]
+
     def _cpu(self) -> float:
-        try:
-            times = self._process.cpu_times()
-        except psutil.Error:
-            return 0.0  # it has died, which the next read from it shows
-        return times.user + times.system
+        seconds = 0.0
+        with contextlib.suppress(psutil.Error):  # if the worker has died, the next read from it shows that
+            for process in self._family():
+                times = process.cpu_times()
+                seconds += times.user + times.system + times.children_user + times.children_system
+        return seconds
 
     def _processes(self) -> int:
         count = 0
@@ -83,3 +97,12 @@ class Watchdog:
                 with contextlib.suppress(OSError):
                     size += os.lstat(os.path.join(folder, name)).st_size
         return size > self._policy.file_mb << 20
+
+
+def _is_at_work(process: psutil.Process) -> bool:
+    """Say whether any thread is running, or waiting for a processor or a disk."""
+    # Linux gives a process the status of its first thread, and lets each thread be read as a process.
+    threads = (
+        [psutil.Process(thread.id) for thread in process.threads()] if sys.platform == "linux" else [process]
+    )
+    return any(thread.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for thread in threads)

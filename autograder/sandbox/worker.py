@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from autograder.no_gpu import run_cuda_on_cpu
 from autograder.program import Blank, Step, locate, new_namespace, run_step
-from autograder.sandbox import seeding, wire
+from autograder.sandbox import libraries, seeding, wire
 
 Arguments = tuple[list[Any], dict[str, Any]]
 
@@ -39,6 +40,7 @@ class Operations:
 
     def step(self, fields: tuple[Any, ...]) -> None:
         step = Step(*fields)
+        run_cuda_on_cpu(step.source)
         try:
             run_step(step, self._namespace, self._given)
         except BaseException as error:
@@ -154,7 +156,7 @@ class Operations:
         if isinstance(error, NameError) and error.name in self._unbound:
             # The name is missing because the statement that binds it failed.
             step, cause = self._unbound[error.name]
-            if isinstance(cause, SyntaxError | Blank) or not locate(error):
+            if isinstance(cause, SyntaxError | Blank | ModuleNotFoundError) or not locate(error):
                 error = cause
             else:
                 text = (
@@ -162,7 +164,11 @@ class Operations:
                     f"({type(cause).__name__}: {str(cause)[:150]}). An answer is graded without the "
                     "notebook's data, files and network, so it must work from its arguments."
                 )
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        if missing and "." not in missing:
+            text = libraries.not_available(missing)
         return {
+            "missing": missing,
             "types": ["Blank"] if isinstance(error, Blank) else [cls.__name__ for cls in type(error).__mro__],
             "text": text or str(error.msg if isinstance(error, SyntaxError) else error)[:500],
             "location": locate(error),

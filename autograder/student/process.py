@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from autograder.errors import GraderError
+from autograder.no_gpu import run_cuda_on_cpu
 from autograder.program import Program, locate, new_namespace, run_given, run_step
 
 LOADING_SECONDS = 300
@@ -96,6 +97,7 @@ def _problem(job: Job, given: dict[str, Any]) -> str | None:
     namespace = new_namespace(given)
     unbound: dict[str | None, BaseException] = {}
     for step in job.program.steps:
+        run_cuda_on_cpu(step.source)
         try:
             run_step(step, namespace, given)
         except BaseException as error:  # as in grading, this matters only if the answer needs the name

@@ -7,6 +7,7 @@ import pytest
 from autograder.grading import cache
 from autograder.grading.grader import Grader
 from autograder.grading.known import answers_from
+from autograder.sandbox import libraries
 from autograder.sandbox.confinement import offered
 
 EVERY = {"mean_dose", "spread", "Chart"}
@@ -65,9 +66,44 @@ def test_the_course_changed(graded, file, old, new, expected):
 def test_a_version_changed(graded, monkeypatch):
     rerun(graded)
     versions = cache.versions()
-    assert __import__("numpy").__version__ in versions
+    assert f"numpy-{__import__('numpy').__version__}.dist-info" in versions
     monkeypatch.setattr(cache, "versions", lambda: [*versions, "newer"])
     assert rerun(graded) == EVERY
+
+
+def test_a_package_was_installed(graded, monkeypatch, tmp_path):
+    folders = [*libraries.folders(), tmp_path]
+    monkeypatch.setattr(libraries, "folders", lambda: folders)
+    rerun(graded)
+    (tmp_path / "dosetools.py").touch()
+    assert rerun(graded) == EVERY
+
+
+def test_a_suite_that_another_imports_was_mended(graded):
+    suites = graded.root / "tests/hidden/toy"
+    for name, line in [("spread", "FEVERS = 2"), ("Chart", "from .test_spread import FEVERS")]:
+        (suites / f"test_{name}.py").write_text(f"{line}\n" + (suites / f"test_{name}.py").read_text())
+    rerun(graded)
+    (suites / "test_spread.py").write_text((suites / "test_spread.py").read_text().replace("= 2", "= 3"))
+    assert rerun(graded) == {"spread", "Chart"}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"not a database" * 500,
+        lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
+        lambda data: data[:4096],
+        lambda data: data.replace(b'"weight": ', b'"weight":-'),
+    ],
+    ids=["all of it", "past the first page", "cut short", "inside an entry"],
+)
+def test_a_damaged_cache_is_rebuilt(graded, damage):
+    rerun(graded)
+    path = graded.course.state / "cache.db"
+    path.write_bytes(damage(path.read_bytes()))
+    assert rerun(graded) == EVERY
+    assert rerun(graded) == set()
 
 
 @pytest.mark.skipif(not offered(), reason="this machine has no confinement to turn off")

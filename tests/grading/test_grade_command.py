@@ -98,7 +98,10 @@ def test_an_interrupted_run_leaves_nothing_and_a_second_finishes(toy, tmp_path, 
 
 
 def test_plain_pytest_runs_the_suites_on_the_solutions_or_a_submission(toy):
-    assert "7 passed" in toy.run("--import-mode=importlib", "tests/hidden", program="pytest").stdout
+    toy.save("tests/hidden/other/numbers.py", b"TWO = 2")
+    suite = toy.root / "tests/hidden/other/test_double.py"
+    suite.write_text("from .numbers import TWO\n" + suite.read_text())
+    assert "7 passed" in toy.run("tests/hidden", program="pytest").stdout
     submission = toy.save("s01.ipynb", toy.solved(spread="def spread(doses): return 0"))
     output = toy.run(
         "tests/hidden/toy", f"--submission={submission}", "--unconfined", program="pytest"

@@ -127,7 +127,17 @@ def test_what_one_check_leaves_in_a_class_does_not_fail_the_next(toy_grader):
     chart = toy_grader.solutions["Chart"].replace(
         "def __init__(self):\n        self.notes = []", "notes = []"
     )
+    # Without a reload, this refuses the notes of whichever check comes second.
+    chart = chart.replace("def add(self, note):", "def add(self, note):\n        assert len(self.notes) < 4")
     assert grade(toy_grader, Chart=chart)[2].score == 5
+
+
+def test_a_helper_that_a_later_cell_rebinds_costs_nothing(toy_grader):
+    source = "floor = 1\ndef mean_dose(doses):\n    return sum(doses) / max(len(doses), floor)"
+    later = toy_grader.solutions["Chart"] + "\nfloor = 100"
+    mean = grade(toy_grader, mean_dose=source, Chart=later)[0]
+    assert mean.score == 4
+    assert mean.notes[0].endswith("It was graded with the version that earns the most.")
 
 
 def test_another_seed_gives_other_inputs(toy_grader):

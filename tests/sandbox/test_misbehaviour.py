@@ -39,6 +39,7 @@ CASES = {
     "exits": ("raise SystemExit(0)", "SystemExit"),
     "exits at once": ("import os\nos._exit(0)", "exit code 0"),
     "crashes": ("import ctypes\nctypes.string_at(0)", "Segmentation fault"),
+    "aborts": ("import os\nos.abort()", "crashed the Python process"),
     "recurses": ("return mean_dose(doses)", "RecursionError"),
     "returns something huge": ("return np.zeros(10**7)", "larger than 16 MB"),
     "returns a long list": ("return [0] * 10**6", "more than 200,000 items"),
@@ -58,6 +59,7 @@ LIMITED = {
     "eats memory": ("x = []\nwhile True: x.append(np.empty(10**7))", "MemoryError"),
     "writes a huge file": ("with open('f', 'wb') as file:\n    file.truncate(10**10)", "File too large"),
     "writes many files": ("import os\nwhile True:\n    os.mkdir('d')\n    os.chdir('d')", "200 files"),
+    "kills itself": ("import os\nos.kill(os.getpid(), 9)", "PermissionError"),
     "forks": ("import os\nwhile True: os.fork()", "PermissionError"),
 }
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
@@ -81,18 +81,31 @@ def test_subclasses_arrive_as_plain_data():
     assert list(map(type, value)) == [float, dict, float, int]
 
 
+def leaves(value):
+    """The numbers and texts in a value, in order, without what holds them."""
+    value = value.array if isinstance(value, wire.Tensor) else value
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    value = list(value.items()) if isinstance(value, dict) else value
+    if isinstance(value, list | tuple | set | frozenset):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]
+
+
 @settings(max_examples=500)
 @given(
     st.binary() | FORGED.map(lambda tree: json.dumps(tree).encode()), st.binary(max_size=64), st.booleans()
 )
-def test_no_bytes_crash_the_trusted_side(header, buffers, framed):
+@example(b"2", b"", True)
+@example(b'["list", [1, 3]]', b"", True)
+@example(b'["array", "int8", [2], 0, false]', b"\0\2", True)
+def test_no_bytes_crash_the_trusted_side_or_pass_for_another_value(header, buffers, framed):
     with contextlib.suppress(wire.WireError):
         value = wire.decode(wire.LENGTH.pack(len(header)) * framed + header + buffers)
-        assert isinstance(show(value), str)
+        show(value)
         json.dumps(fingerprint(value))
         for expected in EXPECTATIONS:
-            found = mismatch(value, expected, 1e-4, 1e-5)
-            assert found is None or found.stage
+            if mismatch(value, expected, 0, 0) is None:
+                assert leaves(value) == leaves(expected)
 
 
 @pytest.mark.parametrize(
