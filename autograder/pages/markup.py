@@ -1,52 +1,138 @@
-"""Students' Markdown and code as HTML that runs nothing and fetches nothing."""
+"""Students' and markers' text as HTML that runs nothing, fetches nothing, and changes no number or sign."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from urllib.parse import unquote
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
+from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
+from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
+from autograder.pages import dialect
+from autograder.pages.formulas import Formula, split_formulas, typeset
+from autograder.pages.sanitizer import PICTURE, sanitized
+
 MAX_TEXT_CHARACTERS = 2_000_000
-_MATH = re.compile(r"\$\$[^$]{1,5000}\$\$|\$[^$\s][^$\n]{0,500}(?<!\s)\$(?!\d)")
-_PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[\w+/=]+")
+_MAX_COPIES_OF_A_PICTURE = 3
 
-
-def _keep_math(state: StateInline, silent: bool) -> bool:
-    """The stars and underscores of a formula are not emphasis."""
-    match = _MATH.match(state.src, state.pos, state.posMax)
-    if match:
-        state.pending += "" if silent else match[0]
-        state.pos = match.end()
-    return bool(match)
-
-
-def _picture(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Mapping[str, str]) -> str:
-    address, description = str(tokens[index].attrs["src"]), escape(tokens[index].content)
-    address = env.get(address, address)
-    if _PICTURE.fullmatch(address):
-        return f'<img src="{address}" alt="{description}">'
-    return f"[picture: {description or escape(address[:200])}]"
-
-
-class _Markdown(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        """A relative link would lead into formgrader, or to another file that the student handed in."""
-        return bool(re.match(r"https?://|mailto:|#|attachment:", url) or _PICTURE.match(url))
-
-
-_MARKDOWN = _Markdown("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
-_MARKDOWN.inline.ruler.before("escape", "math", _keep_math)
-_MARKDOWN.add_render_rule("image", _picture)
+# While Markdown is read, a formula is replaced by its number between two characters that Unicode reserves
+# for such use. A third stands for a ">" that starts a line and is no quotation.
+_OPEN, _CLOSE, _GREATER = "\ufdd0", "\ufdd1", "\ufdd2"
+_STAND_IN = re.compile(rf"{_OPEN}(\d+){_CLOSE}|{_GREATER}")
+_UNSHOWABLE = re.compile(f"[\0\ud800-\udfff{_OPEN}{_CLOSE}{_GREATER}]")
+_LINE_START = re.compile(r"^(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])++", re.MULTILINE)
+# Words, or the empty line between two quoted paragraphs.
+_QUOTED = re.compile(r"""(?:\n *> *)?[*_"“'(]{0,3}(?:[^\W\d_]{2}|[AI] \w)""")
 
 
 def markdown(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
-    """`pictures` gives the data URL of each of the cell's attachments."""
+    """Render an answer or a question. `pictures` gives the data URL for each address in the text."""
+    formulas: list[Formula] = []
+    source = []
+    for part in split_formulas(_showable(text), in_markdown=True):
+        if isinstance(part, Formula):
+            source.append(f"{_OPEN}{len(formulas)}{_CLOSE}")
+            formulas.append(part)
+        else:
+            source.append(part)
+    tokens = _PARSER.parse(_LINE_START.sub(_keep_greater_than, "".join(source)))
+    return Markup(sanitized(_Renderer(formulas, pictures or {}).html(tokens)))
+
+
+def comment(text: str) -> Markup:
+    """Render a marker's comment or a rubric item: plain text with formulas, its line breaks kept."""
+    parts = split_formulas(_showable(text), in_markdown=False)
+    html = "".join(_formula(part) if isinstance(part, Formula) else _lines(part) for part in parts)
+    return Markup(sanitized(html))
+
+
+def _showable(text: str) -> str:
     if len(text) > MAX_TEXT_CHARACTERS:
         text = f"{text[:MAX_TEXT_CHARACTERS]}\n\n[Cut after {MAX_TEXT_CHARACTERS:,} characters.]"
-    return Markup(_MARKDOWN.render(text, dict(pictures or {})))
+    return _UNSHOWABLE.sub("\ufffd", re.sub(r"\r\n?", "\n", text))
+
+
+def _keep_greater_than(start: re.Match[str]) -> str:
+    """A line's opening marks, in which ">" begins a quotation only before words: "> 0.5" is a comparison."""
+    signs = start[0].rstrip(" \t>") if _QUOTED.match(start.string, start.end()) else start[0]
+    return signs.replace(">", _GREATER) + start[0].removeprefix(signs)
+
+
+def _formula(formula: Formula) -> str:
+    return typeset(formula) or _lines(formula.typed)
+
+
+def _lines(text: str) -> str:
+    return str(escape(text)).replace("\n", "<br>")
+
+
+class _Renderer(RendererHTML):
+    """Renders one text. markdown-it calls the method that is named after a token's type."""
+
+    def __init__(self, formulas: Sequence[Formula], pictures: Mapping[str, str]) -> None:
+        super().__init__()
+        self._formulas = formulas
+        self._pictures = {unquote(address): url for address, url in pictures.items()}
+        self._copies: Counter[str] = Counter()
+
+    def html(self, tokens: Sequence[Token]) -> str:
+        html = self.render(tokens, _PARSER.options, {})
+        # What is left stands in code or in an attribute.
+        return _STAND_IN.sub(lambda match: str(escape(self._typed(match))), html)
+
+    def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        html = str(escape(tokens[idx].content))
+        return _STAND_IN.sub(
+            lambda match: _formula(self._formulas[int(match[1])]) if match[1] else "&gt;", html
+        )
+
+    typed_tag = text
+
+    def tag(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        token = tokens[idx]
+        if token.tag == "img":
+            return self._picture(token, str(token.attrs.get("alt", "")))
+        if token.tag == "table":
+            return "</table></figure>" if token.markup else "<figure><table>"
+        return token.content
+
+    def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return self._picture(tokens[idx], tokens[idx].content)
+
+    def table_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return "<figure><table>"  # the box in which a wide table scrolls
+
+    def table_close(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return "</table></figure>\n"
+
+    def list_item_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return self.renderToken(tokens, idx, options, env) + str(tokens[idx].meta.get("marker", ""))
+
+    def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        """Render fenced code, with whatever follows the fence unless that is a language's name."""
+        token = tokens[idx]
+        first_line = "" if re.fullmatch(r"[A-Za-z]*|python3", token.info.strip()) else f"{token.info}\n"
+        return f"<pre><code>{escape(first_line + token.content)}</code></pre>\n"
+
+    def _picture(self, token: Token, description: str) -> str:
+        address = _STAND_IN.sub(self._typed, str(token.attrs.get("src", "")))
+        url = self._pictures.get(unquote(address), address)
+        self._copies[url] += 1
+        if self._copies[url] > _MAX_COPIES_OF_A_PICTURE or not PICTURE.fullmatch(url):
+            if token.type == "tag":
+                return str(escape(token.content[:1000]))
+            name = f"{description} ({address[:200]})" if description else address[:200]
+            return str(escape(f"[picture not shown: {name}]"))
+        width = Markup(' width="{}"').format(token.attrs["width"]) if "width" in token.attrs else ""
+        return f'<img src="{url}" alt="{escape(description or "A picture")}"{width}>'
+
+    def _typed(self, stand_in: re.Match[str]) -> str:
+        return self._formulas[int(stand_in[1])].typed if stand_in[1] else ">"
+
+
+_PARSER = dialect.parser()
 
 
 def sentence(text: str) -> Markup:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autograder.pages.markup import code_lines, markdown, message_rows, sentence
+from autograder.pages.markup import code_lines, comment, markdown, message_rows, sentence
 from autograder.results.tables import points
 
 
@@ -30,6 +30,7 @@ def _environment() -> Environment:
         "points": points,
         "moment": _moment,
         "markdown": functools.lru_cache(64)(markdown),  # the questions recur
+        "comment": functools.lru_cache(256)(comment),  # and so do rubric items
         "sentence": sentence,
         "message_rows": message_rows,
         "code_lines": functools.lru_cache(64)(code_lines),

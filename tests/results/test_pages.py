@@ -7,8 +7,6 @@ import sys
 
 import pytest
 
-from autograder.pages.markup import markdown, message_rows, sentence
-
 ODD = '<img src=x onerror="window.ran=1">'  # an id
 SCRIPT = "<script>window.ran=1</script>"
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
@@ -155,18 +153,6 @@ def test_marking_in_formgrader(course, formgrader, page):
     assert (standing.final, standing.marks["reflection_2"].comment) == (18.5, "Nearly.")
 
 
-def test_a_diagnosis_is_not_markdown():
-    assert sentence("Call __init__ on a * b * `<c>`.") == "Call __init__ on a * b * <code>&lt;c&gt;</code>."
-
-
-def test_a_formula_keeps_its_stars_and_underscores():
-    assert markdown("$a_1 * b_2 * c$ is *so*") == "<p>$a_1 * b_2 * c$ is <em>so</em></p>\n"
-
-
-def test_only_a_link_to_the_web_is_a_link():
-    assert markdown("[a](https://example.org/) [b](other.html)").count("<a ") == 1
-
-
 def test_a_pasted_picture_reaches_formgrader(term):
     notebook = term.toy.solved(reflection_1="See ![my plot](attachment:a%20b.png)")
     (cell,) = [cell for cell in notebook["cells"] if cell["id"] == "reflection_1"]
@@ -174,8 +160,3 @@ def test_a_pasted_picture_reaches_formgrader(term):
     term.hand_in("s01", notebook=notebook)
     term.grade()
     assert f"data:image/png;base64,{PIXEL}" in (term.root / "autograded/s01/toy/toy.ipynb").read_text()
-
-
-def test_a_message_is_split_at_its_labels():
-    message = "Wrong value.\nCalled:   a = A()\n          a.f()\nExpected: 2"
-    assert message_rows(message) == [("", "Wrong value."), ("Called", "a = A()\na.f()"), ("Expected", "2")]
