@@ -11,7 +11,8 @@ _SUPPLIED |= {"receipt.json", "timestamp.txt", "result.json"}
 _ARCHIVES = {".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zip"}
 CODE = _ARCHIVES | {".py"}
 DOCUMENTS = _ARCHIVES | {".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".md", ".txt", ".tex", ".html"}
-DOCUMENTS |= {".png", ".jpg", ".jpeg", ".heic"}
+DOCUMENTS |= {".png", ".jpg", ".jpeg", ".heic"}  # a photograph of handwriting
+PICTURES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"}
 
 
 def is_supplied(entry: Entry) -> bool:

@@ -10,6 +10,8 @@ from autograder.lab import Cell
 
 MAX_CELL_CHARACTERS = 500_000
 MAX_CODE_CHARACTERS = 2_000_000
+MAX_CELLS = 20_000
+MAX_TEXT_LINES = 200_000
 AGAIN = "Open your work in Jupyter or Colab, download it as an .ipynb file, and hand that in."
 _MARKER = re.compile(r"(<{7}|\|{7}|={7}|>{7})(?: .*)?\s*")
 
@@ -37,9 +39,13 @@ def conflict(problem: str) -> str:
 
 def cell_versions(notebook: dict[str, Any]) -> list[list[Cell]]:
     """The cells: one version, or two where a merge left its conflict inside a cell."""
+    if len(notebook["cells"]) > MAX_CELLS:
+        raise Refused(f"has over {MAX_CELLS:,} cells. Remove those that your answers don't need.")
     cells = [_cell(number, raw) for number, raw in enumerate(notebook["cells"], start=1)]
     if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_CODE_CHARACTERS:
         raise Refused(f"holds over {MAX_CODE_CHARACTERS:,} characters of code. Remove any pasted data.")
+    if sum(cell.source.count("\n") for cell in cells if cell.kind in ("markdown", "raw")) > MAX_TEXT_LINES:
+        raise Refused(f"holds over {MAX_TEXT_LINES:,} lines of text. Remove any pasted data.")
     sides = [_sides(cell.source) if "<<<<<<<" in cell.source else [cell.source] * 2 for cell in cells]
     if all(ours == theirs == cell.source for cell, (ours, theirs) in zip(cells, sides, strict=True)):
         return [cells]

@@ -24,6 +24,7 @@ _ADDRESS = re.compile(
     r"""|^[ ]{0,3}\[[^\[\]\n]+\]:[ ]*<?([^\s<>]+)""",  # [name]: address
     re.IGNORECASE | re.MULTILINE,
 )
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _SIGNATURES = {
     "png": re.compile(rb"\x89PNG\r\n\x1a\n"),
     "jpeg": re.compile(rb"\xff\xd8\xff"),
@@ -153,7 +154,7 @@ def _output_text(output: Mapping[str, Any]) -> str:
     data = _mapping(output.get("data"))
     # Beside Markdown or LaTeX, the plain text is only the name of IPython's class.
     forms = (output.get("text"), data.get("text/markdown"), data.get("text/latex"), data.get("text/plain"))
-    text = _string(next(filter(None, forms), ""))
+    text = _COLOUR_CODE.sub("", _string(next(filter(None, forms), "")))
     # A progress bar redraws its line after each carriage return.
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
 

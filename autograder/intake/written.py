@@ -49,7 +49,7 @@ def find_writing(
     lab: Lab, cells: Sequence[Cell], origins: Mapping[int, Cell], exercise_cells: Collection[int]
 ) -> Writing:
     """Sort what a student added by question. `origins` and `exercise_cells` go by the cells' numbers."""
-    reader = _Reader(lab)
+    reader = _Reader(lab, origins)
     for cell in cells:
         if cell.number in exercise_cells:
             reader.leave_question(origins.get(cell.number))
@@ -63,13 +63,14 @@ def find_writing(
 class _Reader:
     """Goes down a notebook, and knows under which question it stands."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, origins: Mapping[int, Cell]) -> None:
         self._labels = _labels(lab)
         self._questions = {question.name: question for question in lab.questions}
         pairs = question_cells(lab)
         self._prompts = {prompt.number: name for name, (prompt, _) in pairs.items() if prompt}
         self._stubs = {stub.number: name for name, (_, stub) in pairs.items()}
-        self._seen: set[int] = set()  # the lab's cells
+        self._copies = Counter(origin.number for origin in origins.values())
+        self._seen: set[int] = set()  # the lab's cells that have been passed
         self._answers = {name: Additions() for name in self._questions}
         self._loose = Additions()
         self._reworded: list[tuple[str, Passage, Cell]] = []
@@ -85,31 +86,30 @@ class _Reader:
 
     def read_lab_cell(self, cell: Cell, origin: Cell) -> None:
         """Take what was typed into one of the lab's cells. Splitting or copying a cell repeats its origin."""
-        is_repeat = origin.number in self._seen
         is_changed = cell.source.strip() != origin.source.strip()
-        if (
-            is_repeat
-            and is_changed
-            and _is_code(cell)
-            and words(first_line(cell.source)) != self._title(origin)
-        ):
+        is_split = self._copies[origin.number] > 1
+        has_heading = origin.number in self._stubs and first_line(cell.source) == first_line(origin.source)
+        if origin.number in self._seen and is_changed and not has_heading and _is_code(cell):
             self.read_added_cell(cell)
         elif name := self._stubs.get(origin.number):
             self._stand_under(name, origin)
-            self._claim(name, cell, cell.source)
+            if self._claim(name, cell, cell.source) and _is_code(cell):
+                self._answers[name].code.append(cell)  # for its outputs
         elif name := self._prompts.get(origin.number):
             self._stand_under(name, origin)
-            typed = _typed_into(cell, origin)
-            if is_repeat or not _extra_words(origin, cell):
-                self._claim(name, cell, typed)
+            if is_split or not _extra_words(origin, cell):
+                self._claim(name, cell, _typed_into(cell, origin))
             else:
-                self._reworded.append((name, Passage(cell, typed), origin))
+                self._reworded.append((name, Passage(cell, _typed_into(cell, origin)), origin))
         else:
             self._stand_under(None, origin)
-            if is_changed and not (origin.kind == "code" and _is_code(cell)):
-                typed = _typed_into(cell, origin)
-                if _extra_words(cell, origin) and (is_repeat or not _is_correction(cell, origin)):
-                    self._loose.passages.append(Passage(cell, typed))
+            has_new_prose = is_changed and not (origin.kind == "code" and _is_code(cell))
+            if (
+                has_new_prose
+                and _extra_words(cell, origin)
+                and (is_split or not _is_correction(cell, origin))
+            ):
+                self._loose.passages.append(Passage(cell, _typed_into(cell, origin)))
 
     def finish(self) -> Writing:
         answered = {name for name, answer in self._answers.items() if answer.passages}
@@ -124,7 +124,11 @@ class _Reader:
                 self._claim(name, passage.cell, passage.text)
             elif _extra_words(passage.cell, origin) and not _is_correction(passage.cell, origin):
                 self._loose.passages.append(passage)
-        for answer in self._answers.values():
+        for name, answer in self._answers.items():
+            # What stands under the question comes before what is elsewhere under its name.
+            answer.passages.sort(
+                key=lambda part: (hosts.get(part.cell.number, name) != name, part.cell.number)
+            )
             answer.passages = _without_repeats(answer.passages)
 
         empty = {name for name, answer in self._answers.items() if not answer.passages}
@@ -139,9 +143,6 @@ class _Reader:
         self._added.append((name, []))
         if origin:
             self._seen.add(origin.number)
-
-    def _title(self, origin: Cell) -> tuple[str, ...] | None:
-        return words(first_line(origin.source)) if origin.number in self._stubs else None
 
     def _sort_added(self, cell: Cell, host: str | None, answered: set[str]) -> str | None:
         """Give an added cell to `host`, the question above it, or to those that it names. Return the last."""
@@ -178,22 +179,20 @@ class _Reader:
 
 
 def _without_repeats(passages: list[Passage]) -> list[Passage]:
-    """Put passages in the notebook's order, without those that a copied cell repeats or carries on."""
-    ordered = sorted(passages, key=lambda passage: passage.cell.number)
-    kept: dict[str, Passage] = {}
-    for passage, following in zip(ordered, [*ordered[1:], None], strict=False):
-        if following and following.text.startswith(passage.text) and _are_copies(passage, following):
-            continue
-        # Two pasted pictures may have the same text.
-        kept.setdefault(
-            f"{passage.cell.number}" if "attachment:" in passage.text else f" {passage.text}", passage
-        )
-    return list(kept.values())
+    """Leave out a passage that a copy of its cell repeats or carries on."""
+    kept: list[Passage] = []
+    for passage in passages:
+        if kept and _carries_on(passage, kept[-1]):
+            kept.pop()
+        kept.append(passage)
+    return kept
 
 
-def _are_copies(first: Passage, second: Passage) -> bool:
-    same_start = first_line(first.cell.source) == first_line(second.cell.source) != first_line(first.text)
-    return same_start and "attachment:" not in first.text
+def _carries_on(later: Passage, earlier: Passage) -> bool:
+    heading = first_line(earlier.cell.source)
+    is_copy = heading == first_line(later.cell.source) and heading != first_line(earlier.text)
+    # Two pasted pictures may have the same text.
+    return is_copy and later.text.startswith(earlier.text) and "attachment:" not in earlier.text
 
 
 def _is_correction(cell: Cell, origin: Cell) -> bool:

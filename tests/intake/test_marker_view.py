@@ -94,6 +94,24 @@ def test_an_answer_in_the_questions_cell_with_see_above_in_the_stub(module_toy, 
     assert texts(view(module_toy, saved(notebook))) == ["With outliers.\n\nsee above", ""]
 
 
+def test_short_answers_between_the_parts_of_a_split_question(module_toy, view):
+    notebook = module_toy.solved(reflection_1="Yes.")
+    prompt = notebook["cells"][PROMPT_1]
+    parts = [
+        prompt | {"source": "### Reflection 1\nYes."},
+        prompt | {"source": "When does a mean mislead?\nYes."},
+    ]
+    notebook["cells"][PROMPT_1 : PROMPT_1 + 1] = parts
+    assert texts(view(module_toy, notebook)) == ["Yes.\n\nYes.\n\nYes.", ""]
+
+
+def test_an_answer_cell_that_became_code_keeps_its_output(module_toy, view):
+    notebook = module_toy.solved()
+    notebook["cells"][ANSWER_1] |= code("print(6 * 7)", "42") | {"metadata": {}}
+    answer = view(module_toy, notebook).written["reflection_1"]
+    assert (answer.text, answer.cells[0].outputs[0].text) == ("print(6 * 7)", "42")
+
+
 def test_a_corrected_word_in_the_question_is_no_answer(module_toy, view):
     notebook = module_toy.solved(reflection_1="With outliers.")
     notebook["cells"][PROMPT_1]["source"] = "### Reflection 1\n\nWhen does an average mislead?"
@@ -157,7 +175,7 @@ def test_what_is_unclaimed(module_toy, view):
 def test_the_notebook_has_the_labs_cells_in_order_with_additions_in_place(module_toy, view, saved):
     notebook = module_toy.solved(reflection_1="With outliers.")
     cells = notebook["cells"]
-    cells[TRAINING]["outputs"] = [{"output_type": "stream", "text": ["10%\r", "100%\n"]}]
+    cells[TRAINING]["outputs"] = [{"output_type": "stream", "text": ["10%\r", "\x1b[32m100%\x1b[0m\n"]}]
     cells[1]["source"] += "\nEXTRA = 1"
     cells.insert(BELOW_1, code("plot()"))
     cells.insert(0, cells.pop(MEAN_DOSE))

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 
 from autograder.intake import entries
+from autograder.student.notebooks import notebooks_among
 
 
 def text(notebook):
@@ -119,6 +120,8 @@ REFUSALS = {
     "holds none of the exercises": lambda toy: {"cells": [None, 3, {"source": 4}]},
     "hold different answers": lambda toy: {"a.ipynb": toy.solved(), "b.ipynb": toy.solved(reflection_1="x")},
     "mine.ipynb is cut short": lambda toy: {"toy.ipynb": toy.notebook(), "mine.ipynb": b'{"cells": ['},
+    "over 20,000 cells": lambda toy: {"cells": [{}] * 20_001},
+    "over 200,000 lines": lambda toy: toy.solved(reflection_1="a\n" * 200_000),
     "not toy.py": lambda toy: {"toy.ipynb": toy.notebook(), "toy.py": b"def mean_dose(doses): ..."},
     "not work.tar.gz": lambda toy: {"toy.ipynb": toy.notebook(), "work.tar.gz": b"\x1f\x8b"},
     "There is no notebook (found toy.pdf)": lambda toy: {"toy.pdf": b"%PDF"},
@@ -155,3 +158,15 @@ def test_a_zip_past_the_limit_is_refused_unread(monkeypatch):
     monkeypatch.setattr(entries, "MAX_ZIP_MB", 1)
     with pytest.raises(entries.Refused, match="unpacks to more than 1 MB"):
         entries.zip_entries(zipped({"a": bytes(1 << 20), "b": b"x"}))
+
+
+def test_a_repository_hands_in_its_notebook_with_what_may_go_with_it(toy):
+    for name in ["plots/a.png", "work.py", "check.py", "README.md", "model.pt", "data/train/pos/1.txt"]:
+        toy.save(f"clone/{name}", b"x")
+
+    def handed_in():
+        return [str(entry.path) for entry in notebooks_among(entries.folder_entries(toy.root / "clone"))]
+
+    assert handed_in() == []
+    toy.save("clone/toy.ipynb", toy.notebook())
+    assert handed_in() == ["toy.ipynb", "work.py", "plots/a.png"]
