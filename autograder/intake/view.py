@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from autograder.intake.beside import CODE, DOCUMENTS, doubt_about
 from autograder.intake.pictures import (
@@ -236,7 +237,7 @@ def _version(cells: Iterable[ShownCell]) -> str:
     """Return a digest of what the cells show, whatever their places and spacing."""
     content = [
         (
-            _code_lines(cell.source) if cell.kind == "code" else cell.source.split(),
+            _code_lines(cell.source) if cell.kind == "code" else normalize("NFC", cell.source).split(),
             list(cell.pictures.values()),
             [(output.text.split(), output.picture) for output in cell.outputs],
         )

@@ -23,11 +23,12 @@ def notebooks_among(entries: Iterable[Entry]) -> list[Entry]:
 
 def _companions(entries: list[Entry], notebooks: set[Entry]) -> list[Entry]:
     """Return the small files near the top that a notebook may show, or that may hold work that it lacks."""
-    endings = CODE | DOCUMENTS | PICTURES
+    endings = (CODE | DOCUMENTS | PICTURES) - {".txt"}  # text files in a repository are mostly data
     files = [entry for entry in entries if entry.reader and entry.size <= MAX_COMPANION_MB << 20]
     near = [entry for entry in files if len(entry.path.parts) <= 3 and entry.path.suffix.lower() in endings]
     own = [entry for entry in near if not is_supplied(entry) and entry not in notebooks]
-    return own[:MAX_COMPANIONS]
+    # A script that defines nothing holds no answer.
+    return [entry for entry in own[:MAX_COMPANIONS] if entry.path.suffix != ".py" or b"def " in entry.read()]
 
 
 def _is_notebook(entry: Entry) -> bool:

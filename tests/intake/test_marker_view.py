@@ -251,6 +251,13 @@ def test_a_version_changes_with_what_a_marker_sees(module_toy, view, change):
     assert {name for name in before if before[name] != after[name]} == expected
 
 
+def test_spacing_and_the_spelling_of_accents_change_no_version(module_toy, view):
+    seen = [
+        view(module_toy, module_toy.solved(reflection_1=text)) for text in ("A caf\xe9.", "A\n cafe\u0301.")
+    ]
+    assert versions(seen[0]) == versions(seen[1])
+
+
 def test_the_version_of_a_function_under_another_name_follows_its_cell(module_toy, view):
     seen = [view(module_toy, module_toy.solved(spread=f"def sprad(doses): return {n}")) for n in (1, 2)]
     assert seen[0].code["spread"].version != seen[1].code["spread"].version

@@ -162,7 +162,7 @@ def test_a_zip_past_the_limit_is_refused_unread(monkeypatch):
 
 def test_a_repository_hands_in_its_notebook_with_what_may_go_with_it(toy):
     for name in ["plots/a.png", "work.py", "check.py", "README.md", "model.pt", "data/train/pos/1.txt"]:
-        toy.save(f"clone/{name}", b"x")
+        toy.save(f"clone/{name}", b"def spread(doses): ...")
 
     def handed_in():
         return [str(entry.path) for entry in notebooks_among(entries.folder_entries(toy.root / "clone"))]
