@@ -1,5 +1,6 @@
 """The command line. Each module of `commands` holds one group of commands."""
 
+import io
 import sys
 
 import typer
@@ -26,11 +27,13 @@ def skip_slow_imports() -> None:
 
 def main() -> None:
     skip_slow_imports()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal's encoding may lack a student's name
     try:
         app(prog_name="autograder")
     except (CourseError, GraderError) as error:
         problem(str(error))
         sys.exit(2 if isinstance(error, CourseError) else 1)
     except OSError as error:
-        problem(f"{error.strerror}: {error.filename}" if error.filename else str(error))
+        problem(f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error))
         sys.exit(2)

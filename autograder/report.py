@@ -108,17 +108,28 @@ class Report(_Record):
     confinement: list[str] = []
     provenance: Provenance | None = None  # None in reports of the first release
     doubts: list[str] = []  # where reading or grading had to guess; each holds the grade
+    not_asked: list[str] = []  # exercises and questions that came with a later release than this notebook
     unclaimed: list[ShownCell] = []  # what the student added that belongs to no answer
     notebook: list[ShownCell] = []  # the lab's cells in order, filled with the student's work
 
 
+def report_bytes(report: Report) -> bytes:
+    """The content of a report's file."""
+    return (report.model_dump_json(indent=1) + "\n").encode()
+
+
 def write_report(report: Report, folder: Path) -> None:
-    write_whole(folder / f"{report.student}.json", report.model_dump_json(indent=1) + "\n")
+    write_whole(folder / f"{report.student}.json", report_bytes(report))
 
 
 def read_report(path: Path) -> Report:
+    return parse_report(path.read_bytes(), path)
+
+
+def parse_report(content: bytes, path: Path) -> Report:
+    """The report in `content`, which was read from `path`."""
     try:
-        return Report.model_validate_json(path.read_bytes())
+        return Report.model_validate_json(content)
     except ValidationError as error:
         problem = error.errors()[0]["msg"]
         raise CourseError(f"{path} is not a report ({problem}). Remove it and grade again.") from error

@@ -35,6 +35,11 @@ def test_a_table_as_spreadsheets_save_it(tmp_path, content):
     assert read(tmp_path, content) == [("s01", "Müller, Zoë"), ("s02", "José García")]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_a_table_of_one_row_keeps_its_accents(tmp_path, encoding):
+    assert read(tmp_path, "id,name\ns01,Hämäläinen\n".encode(encoding)) == [("s01", "Hämäläinen")]
+
+
 @given(st.lists(st.text("abeëüîçâäßñŁżИван王伟すず", min_size=1, max_size=12), min_size=1, max_size=4))
 def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, names):
     content = "id,name\n" + "".join(f"s01,{name}\n" for name in names)

@@ -1,6 +1,8 @@
 """Builds a lab's release and solutions aside, proves them, and only then puts them in place."""
 
+import io
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -106,11 +108,14 @@ def _generate(course: Course, lab: str, out: Path) -> None:
     if out.name == "solutions":
         # nbgrader's own converter for solutions insists on a gradebook.
         config.GenerateAssignment.preprocessors = config.GenerateSolution.preprocessors
-    log = logging.getLogger(__name__)
+    # nbgrader logs a traceback for whatever goes wrong, and raises an error that names no cause.
+    log, errors = logging.Logger(__name__, logging.ERROR), io.StringIO()
+    log.addHandler(logging.StreamHandler(errors))
     try:
         GenerateAssignment(coursedir=CourseDirectory(config=config), config=config, log=log).start()
     except NbGraderException as error:
-        raise CourseError(f"nbgrader could not build {lab}. Its reason is printed above.") from error
+        causes = re.findall(r"^[\w.]*(?:Error|Exception): .*", errors.getvalue(), re.MULTILINE)
+        raise CourseError(f"nbgrader could not build {lab}. {causes[-1] if causes else error}") from error
 
 
 def _require_no_stray_file(lab: str, folder: Path) -> None:

@@ -19,27 +19,18 @@ def release(
     ] = False,
 ) -> None:
     """Build release/ and solutions/, if the solution scores 100%, the blanks 0%, and nothing leaks."""
-    from autograder.authoring import release as build
     from autograder.course import find_course
+    from autograder.usecases.release import chosen_labs, release_labs, stale_folders
 
     course = find_course()
-    labs = list(dict.fromkeys(labs or course.lab_names))
-    if not labs:
-        raise CourseError("This course has no lab in source/. Start one with `autograder new LAB`.")
-    with build.staged(course, labs) as stage:
-        if check:
-            stale = build.stale(course, labs, stage)
-            for folder in stale:
-                problem(f"{folder} is stale. Run `make release`, and commit the result.")
-            raise typer.Exit(1 if stale else 0)
-        for lab in labs:
-            build.require_fair_scores(course, lab, stage)
-        build.install(course, labs, stage)
-
-    from autograder.platforms.nbgrader.gradebook import register_lab
-
+    labs = chosen_labs(course, labs or ())
+    if check:
+        stale = stale_folders(course, labs)
+        for folder in stale:
+            problem(f"{folder} is stale. Run `make release`, and commit the result.")
+        raise typer.Exit(1 if stale else 0)
+    release_labs(course, labs)
     for lab in labs:
-        register_lab(course, lab)
         say(f"{lab}: the solution scores 100%, the blanks 0%, and nothing leaks. Hand out release/{lab}/.")
 
 

@@ -1,37 +1,50 @@
-"""What the instructor is told once grades are recorded."""
+"""What the instructor is told of a lab's grades."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from autograder.commands.console import say, table
-from autograder.results.record import Change
-from autograder.results.standing import NEXT_STEPS, Results
+from autograder.commands.console import problem, say, table
+from autograder.results.holds import NEXT_STEPS
+from autograder.results.standing import LabGrades
 from autograder.results.tables import points
+from autograder.usecases.record import Change, Recorded
 
 
-def say_changes(changes: Sequence[Change], names: Mapping[str, str | None]) -> None:
-    """Who gains and who loses what."""
-    if not changes:
+def say_recorded(recorded: Recorded) -> None:
+    """Says who gains and who loses what, and who needs a person."""
+    grades = recorded.grades
+    say(f"Recorded {recorded.count - len(recorded.kept)} in the gradebook and in reports/{grades.lab.name}/.")
+    if recorded.kept:
+        problem(f"The grader failed on {', '.join(recorded.kept)}. Their earlier reports are kept.")
+    labels = {standing.id: standing.label for standing in grades.standings}
+    if recorded.changes:
+        rows = [_row(change, labels.get(change.submission, change.submission)) for change in recorded.changes]
+        table(["regraded", "code before", "now", "change", "details"], rows)
+    elif recorded.known:
         say("No earlier score changed.")
-        return
-    rows = [_row(each, names[each.student]) for each in changes]
-    table(["regraded", "code before", "now", "change", "details"], rows)
+    if recorded.formgrader_is_running:
+        advice = "Start it again, or its marks on the changed answers will be held."
+        say(f"Formgrader is running. {advice}", style="yellow")
+    say_holds(grades)
 
 
-def say_holds(results: Results) -> None:
-    """Who is late, and who needs a person."""
-    if late := [each for each in results.standings if each.lateness.percent]:
-        costs = (f"{each.label} -{points(each.lateness.percent)}%" for each in late)
+def say_holds(grades: LabGrades) -> None:
+    """Says who is late, and who needs a person."""
+    if late := [standing for standing in grades.standings if standing.lateness.percent]:
+        costs = (f"{standing.label} -{points(standing.lateness.percent)}%" for standing in late)
         say(f"Late: {', '.join(costs)}.")
-    for warning in results.warnings:
+    for warning in grades.warnings:
         say(warning, style="yellow")
-    for reason, group in results.held().items():
-        who = ", ".join(each.label for each in group)
+    held = grades.held()
+    for reason, group in held.items():
+        who = ", ".join(standing.label for standing in group)
         if reason == "unmarked":
-            who = f"answers of {len(group)} of {len(results.standings)} students"
+            who = f"answers of {len(group)} of {len(grades.standings)} students"
         say(f"{reason.capitalize()}: {who}. {NEXT_STEPS[reason]}", style="yellow")
+    if held.keys() - {"unmarked"}:
+        say(f"`autograder holds {grades.lab.name}` has the details, and how to clear a hold.")
 
 
-def _row(change: Change, name: str | None) -> list[str]:
+def _row(change: Change, label: str) -> list[str]:
     before, after = _total(change.before), _total(change.after)
     difference, details = "", []
     if before is not None and after is not None:
@@ -41,8 +54,7 @@ def _row(change: Change, name: str | None) -> list[str]:
                 stands = " (your mark stands)" if exercise in change.overridden else ""
                 details.append(f"{exercise} {_shown(change.before[exercise])} → {_shown(score)}{stands}")
     details += [f"{answer} was rewritten, so its mark no longer counts" for answer in change.reopened]
-    who = f"{name} ({change.student})" if name else change.student
-    return [who, _shown(before), _shown(after), difference, "; ".join(details)]
+    return [label, _shown(before), _shown(after), difference, "; ".join(details)]
 
 
 def _total(scores: Mapping[str, float | None]) -> float | None:

@@ -16,9 +16,9 @@ def demo() -> None:
     from autograder.authoring.samples import write_sample_class
     from autograder.commands.authoring import release
     from autograder.commands.grading import grade_paths
-    from autograder.commands.term import write_feedback, write_summary
     from autograder.course import find_course
     from autograder.sandbox.confinement import offered
+    from autograder.usecases.grades import write_class_report, write_feedback
 
     # A copy, so that no synthetic student enters the real gradebook.
     course = find_course()
@@ -40,7 +40,7 @@ def demo() -> None:
     for lab in course.lab_names:
         write_sample_class(course, lab, root / "submitted")
         graded &= grade_paths(course, lab, [root / "submitted"], offered(), verbose=True)
-        pages += [f"{lab}, feedback pages: {write_feedback(course, lab)}"]
-        pages += [f"{lab}, class report:   {write_summary(course, lab)}"]
+        pages += [f"{lab}, feedback pages: {write_feedback(course, lab)[0]}"]
+        pages += [f"{lab}, class report:   {write_class_report(course, lab)}"]
     say("\n".join(["", *pages]))
     raise typer.Exit(0 if graded else 1)

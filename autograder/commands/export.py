@@ -8,7 +8,6 @@ import typer
 
 from autograder.commands.console import problem, say, table
 from autograder.commands.options import LabName
-from autograder.errors import CourseError
 
 if TYPE_CHECKING:
     from autograder.results.sheets import Gap
@@ -41,57 +40,23 @@ def export(
 ) -> None:
     """Write the final grades for a spreadsheet, Canvas or Moodle, and the feedback as a zip."""
     from autograder.course import find_course
-    from autograder.pages import feedback
-    from autograder.platforms import canvas, moodle
-    from autograder.results import sheets
-    from autograder.results.settle import settled
-    from autograder.results.tables import write_table
-    from autograder.settings import LabSettings
+    from autograder.usecases.export import export_lab
 
-    course = find_course()
-    folder, settings = course.root / "exports" / lab, course.settings.labs.get(lab, LabSettings())
-    gradebook = sheet if sheet and canvas.is_canvas_sheet(sheet) else None
-    worksheet = sheet if sheet and not gradebook else settings.worksheet and course.root / settings.worksheet
-    if Format.MOODLE in (formats or ()) and not worksheet:
-        raise CourseError(
-            "Download the assignment's grading worksheet from Moodle, and pass it with --sheet."
-        )
-    with settled(course, lab, worksheet) as results:
-        if not formats:
-            is_canvas = gradebook or (not worksheet and any(map(canvas.canvas_id, results.standings)))
-            formats = [Format.CSV, Format.FEEDBACK, *([Format.CANVAS] if is_canvas else [Format.MOODLE])]
-        files = {}
-        if Format.CANVAS in formats and gradebook:
-            files["canvas.csv"] = canvas.filled_canvas_sheet(results, gradebook, column)
-        elif Format.CANVAS in formats:
-            files["canvas.csv"] = canvas.new_canvas_sheet(results, column or lab)
-        if Format.MOODLE in formats and worksheet:
-            files["moodle.csv"] = moodle.moodle_sheet(results, worksheet, column)
-        plain = sheets.plain_sheet(results)
-        # The LMS's sheet may already settle someone who is missing here.
-        gaps = list(dict.fromkeys(gap for each in list(files.values()) or [plain] for gap in each.gaps))
-        if Format.CSV in formats:
-            files["grades.csv"] = plain
-
-        for warning in results.warnings:
-            problem(warning)
-        if worksheet and settings.due and not settings.worksheet:
-            problem(f"Only this export uses the times in {worksheet}. Name it as `worksheet` in course.toml.")
-        if gaps:
-            _say_gaps(gaps)
-        if gaps and not leave_empty:
-            problem("Nothing was exported. Settle these, or pass --leave-empty to leave their cells empty.")
-            raise typer.Exit(1)
-        for name, each in files.items():
-            write_table(folder / name, each.rows)
-            say(f"Wrote {folder / name}")
-        if Format.FEEDBACK in formats:
-            feedback.write_zip(results, folder / "feedback.zip")
-            say(f"Wrote {folder / 'feedback.zip'}")
+    exported = export_lab(find_course(), lab, formats or (), sheet, column, leave_empty)
+    for warning in exported.warnings:
+        problem(warning)
+    if exported.gaps:
+        _say_gaps(exported.gaps)
+    if exported.gaps and not leave_empty:
+        say(f'To clear a hold: autograder clear {lab} STUDENT --reason "WHY"')
+        problem("Nothing was exported. Settle these, or pass --leave-empty to leave their cells empty.")
+        raise typer.Exit(1)
+    for path in exported.files:
+        say(f"Wrote {path}")
 
 
 def _say_gaps(gaps: list["Gap"]) -> None:
-    from autograder.results.standing import NEXT_STEPS
+    from autograder.results.holds import NEXT_STEPS
 
     table(["student", "has no final grade", "details"], gaps)
     for reason, step in NEXT_STEPS.items():

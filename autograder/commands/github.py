@@ -77,24 +77,17 @@ def return_(
     """Push each student's feedback page to a branch of its own in their repository."""
     from autograder.course import find_course
     from autograder.platforms.github.feedback import return_feedback
-    from autograder.report import read_reports
-    from autograder.results.matching import match
-    from autograder.results.record import reports_folder
+    from autograder.usecases.github import feedback_to_return
 
     course = find_course()
     course.master(lab)
     if not re.fullmatch(r"[A-Za-z0-9][\w-]*", branch, re.ASCII):
         raise CourseError(f"--branch takes letters, digits, - and _, not {branch!r}.")
-    pages = course.root / "feedback" / lab
-    if not any(pages.glob("*.html")):
-        raise CourseError(f"{pages} holds no feedback. Run `autograder feedback {lab}` first.")
-    everyone, reports = _roster(course, roster), read_reports(reports_folder(course, lab))
-    # A page is named after the submission, whose id may be any of its student's names, or another's.
-    owners = match({report.student: report.receipt for report in reports}, everyone, {})
+    everyone = _roster(course, roster)
+    pages, reports = feedback_to_return(course, lab, everyone)
 
     def task(clone: "Clone") -> "Outcome":
-        own = [report for report in reports if owners.get(report.student) == clone.student]
-        return return_feedback(clone, own, pages, branch, dry_run)
+        return return_feedback(clone, reports.get(clone.student, []), pages, branch, dry_run)
 
     repositories = _repositories(course, api_url, org, prefix or lab)
     _visit(repositories, _chosen(everyone, only), task, f"Returning {lab}")

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +11,6 @@ import typer
 
 from autograder.commands.console import problem, progress, say, table
 from autograder.commands.options import FromPlatform, Jobs, LabName, Unconfined
-from autograder.commands.term import record_grades
 from autograder.errors import CourseError
 
 if TYPE_CHECKING:
@@ -73,37 +72,39 @@ def grade_paths(
     verbose: bool = False,
     platform: str | None = None,
 ) -> bool:
-    """Whether every submission was graded."""
-    from autograder.files import write_whole
-    from autograder.grading.batch import grade_class
-    from autograder.grading.grader import Grader
+    """Grades and prints. Returns whether every submission was graded."""
     from autograder.platforms.downloads import find_submissions
-    from autograder.report import read_report, write_report
+    from autograder.report import read_report
+    from autograder.usecases.grade import GradeOptions, finish_shard, grade_into
+
+    described = course.lab(lab)
+    found = find_submissions(described, paths, platform, course.settings.timezone)
+    for name in found.ignored:
+        problem(f"Ignored {name}: it is no student's file.")
+    submissions = found.submissions[shard[0] - 1 :: shard[1]] if shard else found.submissions
+    rows = []
+
+    def watch(reports: Iterable["Report"]) -> Iterator["Report"]:
+        for report in progress(reports, len(submissions), f"Grading {lab}"):
+            rows.append(_row(report))
+            yield report
 
     with contextlib.ExitStack() as stack:
         # On their way to the gradebook, reports wait on disk: a large class's would take hundreds of MB.
         folder = out or stack.enter_context(course.scratch("reports"))
-        with Grader(course, lab, layers, jobs=jobs, cache=cache, protected=[*paths, folder]) as grader:
-            found = find_submissions(grader.lab, paths, platform, course.settings.timezone)
-            for name in found.ignored:
-                problem(f"Ignored {name}: it is no student's file.")
-            submissions = found.submissions[shard[0] - 1 :: shard[1]] if shard else found.submissions
-            folder.mkdir(parents=True, exist_ok=True)
-            rows = []
-            for report in progress(grade_class(grader, submissions), len(submissions), f"Grading {lab}"):
-                rows.append(_row(report))
-                write_report(report, folder)
-        files = [folder / f"{each.id}.json" for each in submissions]
+        files = grade_into(folder, course, lab, submissions, GradeOptions(layers, jobs, cache, paths), watch)
         for file in files if verbose else ():
             _explain(read_report(file))
-        table(["student", "status", f"score of {grader.lab.max_score:g}", "what to look at"], rows)
+        table(["student", "status", f"score of {described.max_score:g}", "what to look at"], rows)
+        if shard:
+            finish_shard(folder, shard, submissions)
         if out:
             say(f"The reports are in {out}.")
         else:
-            record_grades(course, lab, submissions, map(read_report, files))
-        if shard:
-            ids = "".join(f"{each.id}\n" for each in submissions)
-            write_whole(folder / "shard-{}-of-{}.txt".format(*shard), ids)
+            from autograder.commands.changes import say_recorded
+            from autograder.usecases.record import record
+
+            say_recorded(record(course, lab, submissions, map(read_report, files)))
     return all(status == "graded" for _, status, *_ in rows)
 
 

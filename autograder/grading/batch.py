@@ -10,7 +10,7 @@ from autograder.grading.grader import Grader
 from autograder.intake.submission import Submission
 from autograder.intake.view import CodeView, view_of
 from autograder.intake.work import read_work
-from autograder.report import ExerciseReport, Provenance, Report, Statement, WrittenAnswer
+from autograder.report import ExerciseReport, Listing, Provenance, Report, Statement, WrittenAnswer
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -23,6 +23,7 @@ def grade_submission(grader: Grader, submission: Submission) -> Report:
     fields |= {"receipt": submission.receipt, "confinement": list(grader.layers)}
     try:
         work = read_work(lab, submission.entries)
+        fields |= {"file": work.file, "sha256": work.sha256}
         view = view_of(lab, work)
         work.notebook.clear()  # its outputs may be large, and grading has no use for them
         exercises = grader.grade(work.answers, work.cells)
@@ -43,10 +44,9 @@ def grade_submission(grader: Grader, submission: Submission) -> Report:
             WrittenAnswer(name=question.name, max_score=question.points, **vars(view.written[question.name]))
             for question in lab.questions
         ],
-        file=work.file,
-        sha256=work.sha256,
         provenance=_provenance(grader, work.edition.digest),
         doubts=view.doubts,
+        not_asked=view.not_asked,
         unclaimed=view.unclaimed,
         notebook=view.notebook,
         **fields,
@@ -59,7 +59,12 @@ def _provenance(grader: Grader, release: str) -> Provenance:
 
 def _with_program(exercise: ExerciseReport, code: CodeView) -> ExerciseReport:
     program = [Statement(cell=step.cell, line=step.line, source=step.source) for step in code.program]
-    return exercise.model_copy(update={"program": program, "version": code.version})
+    facts: dict[str, Any] = {"program": program, "version": code.version}
+    if code.renamed and exercise.outcome == "not_attempted":
+        cell = Listing(cell=code.renamed.number, source=code.renamed.source)
+        note = f"Cell {cell.cell} does not define {exercise.name}. Keep that name: answers are found by it."
+        facts |= {"notes": [note], "code": [cell]}
+    return exercise.model_copy(update=facts)
 
 
 def grade_class(grader: Grader, submissions: Iterable[Submission]) -> Iterator[Report]:

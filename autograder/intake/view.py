@@ -38,6 +38,7 @@ class WrittenView:
 class CodeView:
     program: list[Step]
     version: str
+    renamed: Cell | None  # the exercise's own cell, where no cell defines the exercise
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class View:
     unclaimed: list[ShownCell]
     notebook: list[ShownCell]
     doubts: list[str]
+    not_asked: list[str]  # what is unanswered, and missing from the release that the notebook comes from
 
 
 def view_of(lab: Lab, work: Work) -> View:
@@ -90,7 +92,9 @@ class _Viewer:
                 f"Cell {too_large[0]} of {work.file} has a picture in an answer that is past the limits "
                 f"({MAX_PICTURE_MB} MB each, {MAX_NOTEBOOK_PICTURES_MB} MB in all). Mark it from the file."
             )
-        return View(written, code, unclaimed, notebook, doubts)
+        answered = [*filter(work.answers.attempted, self._lab.names), *filter(work.written.get, work.written)]
+        not_asked = [name for name in work.edition.lacking if name not in answered]
+        return View(written, code, unclaimed, notebook, doubts, not_asked)
 
     def _doubts(self) -> list[str]:
         work, doubts = self._work, []
@@ -101,11 +105,6 @@ class _Viewer:
         empty = [name for name, text in work.written.items() if not text]
         files = [path for path in work.beside if path not in self._pictures.files_shown]
         doubts += doubt_about(files, CODE, unanswered) + doubt_about(files, DOCUMENTS, empty)
-        if lacking := [name for name in work.edition.lacking if name in unanswered + empty]:
-            doubts.append(
-                f"The notebook comes from a release of the lab that lacks {', '.join(lacking)}. "
-                "Decide what the student gets for that."
-            )
         return doubts
 
     def _answer(self, name: str, answer: Additions) -> tuple[str, dict[str, str], list[ShownCell]]:
@@ -135,7 +134,8 @@ class _Viewer:
         steps = self._steps[exercise]
         cells = [self._work.answers.cell(exercise), *([] if steps else self._homes(exercise))]
         sources = [cell.source for cell in dict.fromkeys(cells) if cell] + [step.source for step in steps]
-        return CodeView(steps, _version(ShownCell("exercise", "code", source) for source in sources))
+        version = _version(ShownCell("exercise", "code", source) for source in sources)
+        return CodeView(steps, version, renamed=None if cells[0] else next(filter(None, cells), None))
 
     def _homes(self, name: str) -> list[Cell]:
         """Return the student's cells that began as the lab's cell with this grade_id."""

@@ -1,9 +1,10 @@
 """Decides which of a submission's files is the student's work on a lab, or why none can be graded."""
 
+import contextlib
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -96,6 +97,15 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
     if len(readable) + len(damaged) + len(foreign) > 1 or work.file not in usual:
         notes.insert(0, f"Graded the file {work.file}.")
     return replace(work, notes=(*notes, *work.notes), files=unpacked, beside=beside)
+
+
+def file_digests(entries: Iterable[Entry]) -> Iterator[str]:
+    """Yield the SHA-256 of each file that `read_work` might choose, without parsing any."""
+    for entry in entries:
+        with contextlib.suppress(Refused):
+            for file in _candidates(_opened(entry)) if not entry.is_folder else ():
+                with contextlib.suppress(Refused):
+                    yield hashlib.sha256(file.read()).hexdigest()
 
 
 def _candidates(files: list[Entry]) -> list[Entry]:

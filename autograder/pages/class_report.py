@@ -1,13 +1,17 @@
 """The class report: who needs a person, how the class did, and what to teach again."""
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from autograder.pages.feedback import feedback_folder
 from autograder.pages.render import render
-from autograder.report import ExerciseReport
-from autograder.results.standing import NEXT_STEPS, Results
+from autograder.report import ExerciseReport, Report
+from autograder.results.entries import RubricItem
+from autograder.results.holds import NEXT_STEPS
+from autograder.results.records import Records
+from autograder.results.standing import LabGrades, Standing
 
 
 @dataclass(frozen=True)
@@ -21,17 +25,13 @@ class Distribution:
 
 @dataclass
 class Rates:
-    """How the class did on one exercise."""
+    """How the class did on one exercise's checks."""
 
-    name: str
-    points: float
-    total: float = 0
     outcomes: Counter[str] = field(default_factory=Counter)
     tried: Counter[str] = field(default_factory=Counter)  # by the check's title
     passed: Counter[str] = field(default_factory=Counter)
 
     def add(self, answer: ExerciseReport) -> None:
-        self.total += answer.score
         self.outcomes[answer.outcome] += 1
         self.tried.update(check.name for check in answer.checks)
         self.passed.update(check.name for check in answer.checks if check.outcome == "passed")
@@ -43,26 +43,74 @@ class Rates:
         return sorted(rows, key=lambda row: row[1] / row[2])
 
 
-def class_report(results: Results) -> str:
-    lab, graded = results.lab, [each for each in results.standings if each.marks]
-    rates = {each.name: Rates(each.name, each.points) for each in lab.exercises}
+@dataclass(frozen=True)
+class MissedItem:
+    question: str
+    item: RubricItem
+    missed: int
+    marked: int  # answers that were marked by the rubric
+
+
+def class_report(records: Records, grades: LabGrades) -> str:
+    lab, graded = grades.lab, [standing for standing in grades.standings if standing.is_scored]
+    rates = {name: Rates() for name in lab.names}
     diagnoses = Counter[tuple[str, str]]()
-    for answer in (answer for each in graded for answer in results.report(each).exercises):
-        rates[answer.name].add(answer)
-        if answer.diagnosis:
-            diagnoses[answer.name, answer.diagnosis] += 1
-    marks = {question: [each.marks[question.name].score for each in graded] for question in lab.questions}
+    worth_a_look: dict[str, list[tuple[Standing, str]]] = defaultdict(list)
+    for standing in graded:
+        report = records.report(standing.id)
+        for answer in report.exercises:
+            rates[answer.name].add(answer)
+            if answer.diagnosis:
+                diagnoses[answer.name, answer.diagnosis] += 1
+        for title, detail in _oddities(records, standing, report).items():
+            worth_a_look[title].append((standing, detail))
+    folder = feedback_folder(records.course, lab.name)
     return render(
         "summary.html",
-        results=results,
+        grades=grades,
         graded=graded,
         next_steps=NEXT_STEPS,
-        code=_distribution([each.subtotal(lab.names) for each in graded], lab.max_score),
-        final=_distribution([each.final for each in graded], results.max_score),
-        exercises=rates.values(),
-        questions=[(question, _distribution(scores, question.points)) for question, scores in marks.items()],
+        worth_a_look=worth_a_look,
+        with_page={path.stem for path in folder.glob("*.html")},
+        code=_distribution([standing.subtotal(lab.names) for standing in graded], lab.max_score),
+        final=_distribution([standing.final for standing in grades.standings], grades.max_score),
+        rates=rates,
+        answers={
+            name: _distribution([standing.subtotal([name]) for standing in graded], most)
+            for name, most in records.maxima.items()
+        },
         diagnoses=diagnoses.most_common(15),
+        missed=_most_missed(records, graded)[:15],
     )
+
+
+def _oddities(records: Records, standing: Standing, report: Report) -> dict[str, str]:
+    """What holds no grade, and may still mean that the student needs a word."""
+    found = {}
+    if all(score.answer.is_empty for score in standing.scores.values()):
+        found["Blank"] = "No exercise was attempted, and no question answered."
+    looping = [
+        answer.name
+        for answer in report.exercises
+        if any("was still running after" in check.message.partition("\n")[0] for check in answer.checks)
+    ]
+    if looping:
+        found["Ran out of time"] = ", ".join(looping)
+    if records.log.nbgrader_flags.get(standing.id):
+        found["Flagged in formgrader"] = "A marker flagged the notebook."
+    return found
+
+
+def _most_missed(records: Records, graded: Sequence[Standing]) -> list[MissedItem]:
+    """The expected rubric items that some answer missed, the most often missed first."""
+    found = []
+    for name, rubric in records.log.rubrics.items():
+        marks = [standing.scores[name].mark for standing in graded if name in standing.scores]
+        marked = [mark.items for mark in marks if mark and mark.items is not None]
+        for item in rubric.items:
+            if item.expected and (missed := sum(item.id not in met for met in marked)):
+                found.append(MissedItem(name, item, missed, len(marked)))
+    return sorted(found, key=lambda row: -row.missed / row.marked)
 
 
 def _distribution(scores: Sequence[float | None], max_score: float) -> Distribution | None:

@@ -140,17 +140,6 @@ def sentence(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def message_rows(message: str) -> list[tuple[str, str]]:
-    """A check's message as labels and texts. It aligns its texts at column 10, which a phone can't spare."""
-    rows = []
-    for row in re.split(r"\n(?! {10})", message):
-        if re.fullmatch(r"[A-Z][a-z]+: +", row[:10]):
-            rows.append((row[:10].rstrip(": "), row[10:].replace("\n" + " " * 10, "\n")))
-        else:
-            rows.append(("", row))
-    return rows
-
-
 def code_lines(source: str) -> list[Markup]:
     """Highlighted, one for each line of `source`."""
     from pygments import highlight

@@ -1,16 +1,25 @@
 """What the feedback page and the class report share."""
 
 import functools
+from collections.abc import Mapping
 from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from autograder.pages.markup import code_lines, comment, markdown, message_rows, sentence
+from autograder.pages.markup import code_lines, comment, markdown, sentence
 from autograder.results.tables import points
 
 
 def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
+
+
+_recurring = functools.lru_cache(512)(markdown)  # as the lab's own text does
+
+
+def _markdown(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
+    return markdown(text, pictures) if pictures else _recurring(text)
 
 
 def _moment(time: datetime) -> str:
@@ -29,10 +38,9 @@ def _environment() -> Environment:
     environment.filters |= {
         "points": points,
         "moment": _moment,
-        "markdown": functools.lru_cache(64)(markdown),  # the questions recur
-        "comment": functools.lru_cache(256)(comment),  # and so do rubric items
+        "markdown": _markdown,
+        "comment": functools.lru_cache(256)(comment),  # rubric items recur
         "sentence": sentence,
-        "message_rows": message_rows,
         "code_lines": functools.lru_cache(64)(code_lines),
         "words": lambda name: name.replace("_", " ").capitalize(),
     }

@@ -1,1 +1,1 @@
-"""From reports to the gradebook, feedback and exports."""
+"""Students, marks, holds and lateness, and the grades that follow from them."""

@@ -1,6 +1,7 @@
 """The roster: who is in the class, and the names that each student goes by."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +38,12 @@ class Student:
 def id_key(text: str) -> str:
     """Equal for two spellings of one id. Spreadsheets drop a number's leading zeros, or add decimals."""
     number = re.fullmatch(r"0*(\d+)(\.0+)?", text.strip())
-    return number[1] if number else text.strip().casefold()
+    return number[1] if number else folded(text.strip())
+
+
+def folded(text: str) -> str:
+    """Equal for two names that differ only in case, or in how their accents are stored."""
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 def is_canvas_extra(name: str, identity: str) -> bool:

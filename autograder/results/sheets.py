@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from autograder.results.matching import index
 from autograder.results.roster import id_key
-from autograder.results.standing import Results, Standing
+from autograder.results.standing import LabGrades, Standing
 from autograder.results.tables import Row, Table, Value, points
 
 
@@ -25,11 +25,11 @@ class Sheet:
     gaps: list[Gap]
 
 
-def plain_sheet(results: Results) -> Sheet:
-    code, written = results.lab.names, [question.name for question in results.lab.questions]
+def plain_sheet(grades: LabGrades) -> Sheet:
+    code, written = grades.lab.names, [question.name for question in grades.lab.questions]
     header = ["id", "name", "email", "submission", "score", "max_score", "status", "code", "written"]
     rows: list[list[Value]] = [[*header, "penalty", "days_late", "submitted_at", *code, *written]]
-    for each in results.standings:
+    for each in grades.standings:
         student, late = each.student, each.lateness
         rows.append(
             [
@@ -38,21 +38,21 @@ def plain_sheet(results: Results) -> Sheet:
                 student.email if student else "",
                 each.id if each.receipt else "",
                 each.final,
-                results.max_score,
+                grades.max_score,
                 ", ".join(each.holds) or "final",
                 each.subtotal(code),
                 each.subtotal(written),
                 None if each.holds else each.penalty,
-                late.days if each.marks and "lateness" not in each.holds else None,
+                late.days if each.is_scored and "lateness" not in each.holds else None,
                 late.submitted_at.isoformat(timespec="seconds") if late.submitted_at else None,
                 *(each.subtotal([name]) for name in (*code, *written)),
             ]
         )
-    return Sheet(rows, gaps_of(results.standings))
+    return Sheet(rows, gaps_of(grades.standings))
 
 
 def gaps_of(standings: Iterable[Standing]) -> list[Gap]:
-    return [Gap(each.label, reason, detail) for each in standings for reason, detail in each.holds.items()]
+    return [Gap(each.label, reason, hold.detail) for each in standings for reason, hold in each.holds.items()]
 
 
 class Owners:
@@ -79,28 +79,28 @@ class Owners:
 
 
 def fill(
-    results: Results, table: Table, target: int, owners: Mapping[int, Standing | None]
+    grades: LabGrades, table: Table, target: int, owners: Mapping[int, Standing | None]
 ) -> tuple[dict[int, Value], list[Gap]]:
     """The grade for each line. Someone who handed in nothing keeps what the sheet gives them, as "EX"."""
-    grades: dict[int, Value] = {}
+    cells: dict[int, Value] = {}
     gaps, placed, excused = [], set(), set()
     for row in (row for row in table.rows if row.line in owners):
         owner = owners[row.line]
-        if owner and owner.receipt:
+        if owner and (owner.receipt or owner.final is not None):
             if owner.id in placed:
                 raise table.error(row, f"this is a second row for {owner.label}. Keep one.")
-            grades[row.line] = owner.final
+            cells[row.line] = owner.final
             placed.add(owner.id)
-        elif grades.setdefault(row.line, row.cells[target]):
+        elif cells.setdefault(row.line, row.cells[target]):
             excused.add(owner and owner.student)
         elif not owner:
             who = " ".join(row.cells[:2])
             gaps.append(Gap(who, "missing", f"Line {row.line} of {table.path.name} has no submission."))
-    for each in results.standings:
+    for each in grades.standings:
         if each.receipt and each.id not in placed:
             gaps.append(Gap(each.label, "no row", f"No row of {table.path.name} is known to be theirs."))
-    return grades, gaps_of(
-        each for each in results.standings if each.receipt or each.student not in excused
+    return cells, gaps_of(
+        each for each in grades.standings if each.receipt or each.student not in excused
     ) + gaps
 
 

@@ -3,47 +3,28 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
-from pathlib import Path
-from typing import Literal
 
 from autograder.lab import Lab
-from autograder.platforms.nbgrader.marks import Mark
-from autograder.report import Receipt, Report, read_report
+from autograder.report import Receipt
+from autograder.results.entries import Clearance
+from autograder.results.holds import NEXT_STEPS, Hold, Reason
 from autograder.results.lateness import Lateness
 from autograder.results.roster import Student
-
-Reason = Literal[
-    "refused",
-    "grader error",
-    "out of date",
-    "missing",
-    "handed in twice",
-    "lateness",
-    "invalid mark",
-    "unmarked",
-]
-NEXT_STEPS: dict[Reason, str] = {
-    "refused": "Ask for the file again, and grade it.",
-    "grader error": "Mend the cause, and grade again.",
-    "out of date": "Grade again.",
-    "missing": "Grade their work when it comes, or enter their grade in the LMS yourself.",
-    "handed in twice": "Delete the submission that should not count, and its file in reports/.",
-    "lateness": "In course.toml, give the lab `due` and a table of `times` or Moodle's `worksheet`, "
-    'or give the student the extension "waived".',
-    "invalid mark": "Correct it in formgrader.",
-    "unmarked": "Mark them in formgrader.",
-}
+from autograder.results.scores import Score, lab_maxima
 
 
 @dataclass(frozen=True)
 class Standing:
+    """One row of a grade sheet: a student, their submission, or both."""
+
     id: str  # the submission's, or the roster's where there is no submission
-    student: Student | None
+    student: Student | None  # None where the roster has no one for the submission
     receipt: Receipt | None  # None where nothing was handed in
     aliases: tuple[str, ...] = ()  # all that the instructor may call this student
-    marks: Mapping[str, Mark] = field(default_factory=dict)  # empty unless the report is graded and current
+    scores: Mapping[str, Score] = field(default_factory=dict)  # by name; empty unless it was graded
     lateness: Lateness = field(default_factory=Lateness)
-    holds: Mapping[Reason, str] = field(default_factory=dict)  # what keeps the grade from being final
+    holds: Mapping[Reason, Hold] = field(default_factory=dict)  # what keeps the grade from being final
+    cleared: Sequence[Clearance] = ()  # of the holds that would otherwise apply
 
     @property
     def name(self) -> str:
@@ -61,14 +42,27 @@ class Standing:
     def has_feedback(self) -> bool:
         return bool(self.receipt) and "out of date" not in self.holds
 
+    @property
+    def is_scored(self) -> bool:
+        """Whether it has scores that are up to date."""
+        return bool(self.scores) and "out of date" not in self.holds
+
     def subtotal(self, names: Sequence[str]) -> float | None:
-        scores = [self.marks[name].score for name in names if self.marks]
-        return None if not self.marks or None in scores else round(sum(filter(None, scores)), 2)
+        """The points for these answers; None unless each of them has its points."""
+        if not self.is_scored:
+            return None
+        values = [self.scores[name].value for name in names]
+        return None if None in values else round(sum(filter(None, values)), 2)
+
+    @property
+    def grade_by_hand(self) -> float | None:
+        """What a person gave for work that has no scores. No penalty is taken from it."""
+        return next((clearance.score for clearance in self.cleared if clearance.score is not None), None)
 
     @property
     def earned(self) -> float:
-        """So far, and before any penalty."""
-        return round(sum(mark.score or 0 for mark in self.marks.values()), 2)
+        """The points so far, before any penalty."""
+        return round(sum(score.value or 0 for score in self.scores.values()), 2)
 
     @property
     def penalty(self) -> float:
@@ -77,24 +71,27 @@ class Standing:
 
     @property
     def final(self) -> float | None:
-        return None if self.holds else round(self.earned - self.penalty, 2)
+        if self.holds:
+            return None
+        return round(self.earned - self.penalty, 2) if self.grade_by_hand is None else self.grade_by_hand
 
 
 @dataclass(frozen=True)
-class Results:
+class LabGrades:
+    """The whole class's standings on one lab."""
+
     lab: Lab
     standings: Sequence[Standing]
     warnings: Sequence[str]  # these hold back no grade
-    reports: Path
 
     @property
     def max_score(self) -> float:
-        return self.lab.max_score + sum(question.points for question in self.lab.questions)
-
-    def report(self, standing: Standing) -> Report:
-        """Read on demand: a large class's reports would take hundreds of MB."""
-        return read_report(self.reports / f"{standing.id}.json")
+        return sum(lab_maxima(self.lab).values())
 
     def held(self) -> dict[Reason, list[Standing]]:
-        groups = {reason: [each for each in self.standings if reason in each.holds] for reason in NEXT_STEPS}
+        """The standings under each hold that any of them has."""
+        groups = {
+            reason: [standing for standing in self.standings if reason in standing.holds]
+            for reason in NEXT_STEPS
+        }
         return {reason: group for reason, group in groups.items() if group}

@@ -2,14 +2,13 @@
 
 import csv
 import io
-import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from autograder.errors import CourseError
 from autograder.files import write_whole
@@ -17,8 +16,6 @@ from autograder.files import write_whole
 MAX_TABLE_MB = 20
 Headings = Mapping[str, Sequence[str]]  # for each field, the headings it goes by, the likeliest first
 Value = str | float | None
-# Left to choose among all, the detector takes a short Western list of names for Central European.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
 _INVISIBLE = str.maketrans("\xa0", " ", "\ufeff\u200b")  # left by copying from a web page
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -116,12 +113,9 @@ def _text(path: Path) -> str:
     if path.stat().st_size > MAX_TABLE_MB << 20:
         raise CourseError(f"{path} is larger than {MAX_TABLE_MB} MB. Save just the rows of this class.")
     content = path.read_bytes()
-    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    # What is valid UTF-8 is so by design, however odd its names look to the detector.
-    decoded = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
-    if decoded is None or content.startswith(_WORKBOOKS):
+    if content.startswith(_WORKBOOKS):
         raise CourseError(f'{path} is not a CSV file. In your spreadsheet, save it as "CSV UTF-8".')
-    return str(decoded)
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def _records(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:

@@ -85,6 +85,10 @@ def _parse(text: str) -> datetime:
 
     if re.search(r"(UTC|GMT) ?[+-]", text):
         text = re.sub(r"UTC|GMT", "", text)  # dateutil would reverse the sign, as POSIX does
+    if re.search(r"(?<![\d:])\d\d?([-/.])\d\d?\1\d\d?(?!\d)", text) or not re.search(
+        r"(?<![+\d])\d{4}", text
+    ):
+        raise ValueError("a year of two digits could be the day")
     # Month before day is usual only with slashes, and after the year.
     orders = [False] if re.match(r"\d{4}", text) else [True] if re.match(r"\d+\.", text) else [False, True]
     defaults = [datetime(2000, 1, 1, 0, 0), datetime(2004, 3, 3, 3, 3)]

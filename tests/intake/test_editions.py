@@ -79,13 +79,13 @@ def test_renumbered_questions_keep_their_answers(toy, view):
     assert found == {"reflection_2": "With outliers.", "reflection_3": "To merge spellings."}
 
 
-def test_a_replaced_question_leaves_its_answer_unclaimed_and_a_doubt(toy, view):
+def test_a_replaced_question_leaves_its_answer_unclaimed(toy, view):
     notebook = toy.solved(**ANSWERS)
     edit(toy, ('"reflection_1"', '"fresh"'), EDITS["heading"], EDITS["wording"])
     seen = view(toy, notebook)
     assert seen.written["fresh"].text == ""
     assert [cell.source for cell in seen.unclaimed] == ["With outliers."]
-    assert ["lacks fresh" in doubt for doubt in seen.doubts] == [True]
+    assert seen.not_asked == ["fresh"]
     assert [cell.name for cell in seen.notebook if cell.role == "answer"] == ["reflection_2", "fresh"]
 
 

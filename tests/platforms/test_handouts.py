@@ -22,7 +22,16 @@ def test_the_template_has_one_commit_and_only_the_engine_that_the_checks_need(re
 
     assert git("rev-list", "--all", "--count") == ["1"]
     engine = {name.split("/")[2] for name in git("ls-files", ".checks/autograder")}
-    assert engine == {"__init__.py", "errors.py", "lab.py", "program.py", "shown.py", "intake", "student"}
+    assert engine == {
+        "__init__.py",
+        "errors.py",
+        "lab.py",
+        "program.py",
+        "shown.py",
+        "no_gpu.py",
+        "intake",
+        "student",
+    }
     rest = {name for name in git("ls-files") if not name.startswith(".checks/")}
     expected = {"toy.ipynb", "README.md", "requirements.txt", "check.py", ".gitignore"}
     assert rest == expected | {".github/workflows/classroom.yml"}

@@ -2,21 +2,27 @@
 
 import pytest
 
-from autograder.report import Receipt, Report, write_report
+from autograder.intake.submission import Submission
+from autograder.report import Receipt, Report
+from autograder.usecases.grades import write_feedback
+from autograder.usecases.record import record
 
 NOON = "2026-02-02T12:00:00Z"
+FROM_GITHUB = {"platform": "github", "repository": "school/toy-ada"}
 
 
-def graded(toy, student, page, **receipt):
-    report = Report(lab="toy", student=student, status="graded", max_score=15, receipt=Receipt(**receipt))
-    write_report(report, toy.root / "reports/toy")
-    toy.save(f"feedback/toy/{student}.html", page.encode())
+def graded(toy, student, note, **receipt):
+    """Records a report whose feedback page will show `note`."""
+    fields = {"lab": "toy", "student": student, "max_score": 15, "receipt": Receipt(**receipt)}
+    report = Report(status="refused", notes=[note], **fields)
+    record(toy.course, "toy", [Submission(student, (), report.receipt)], [report])
 
 
 @pytest.fixture
 def ada(toy, hub):
     toy.save("roster.csv", b"id,github\ns1,ada\n")
-    graded(toy, "ada", "<p>15 of 15</p>", platform="github", repository="school/toy-ada")
+    graded(toy, "ada", "A first note.", **FROM_GITHUB)
+    write_feedback(toy.course, "toy")
     repo = hub.create("toy-ada")
     repo.push(
         NOON, {"toy.ipynb": toy.solved(), "feedback.html": b"mine", ".github/workflows/a.yml": b"on: push"}
@@ -37,15 +43,17 @@ def test_feedback_gets_a_branch_without_workflows_and_a_repeat_changes_nothing(t
     assert "1 returned" in give()
     assert ada.git("for-each-ref", "refs/heads/main") == before
     assert ada.git("ls-tree", "-r", "--name-only", "graded").split() == ["README.md", "feedback.html"]
-    assert ada.git("show", "graded:feedback.html") == "<p>15 of 15</p>"
+    assert ada.git("show", "graded:feedback.html") == (toy.root / "feedback/toy/ada.html").read_text()
     assert ada.git("log", "--format=%s", "graded").endswith("[skip ci]")
 
     first = ada.git("rev-parse", "graded")
     assert "1 unchanged" in give()
     assert ada.git("rev-parse", "graded") == first
 
-    toy.save("feedback/toy/ada.html", b"<p>Marked again</p>")
+    # A regrade, and no new `feedback`.
+    graded(toy, "ada", "A second note.", **FROM_GITHUB)
     assert "1 returned" in give()
+    assert "A second note." in ada.git("show", "graded:feedback.html")
     assert ada.git("rev-parse", "graded^") == first
 
 
@@ -90,7 +98,7 @@ def test_work_that_came_another_way_is_returned_unless_there_are_two(toy, ada, g
     assert "ada and s1 are both theirs" in give()
     (toy.root / "reports/toy/ada.json").unlink()
     assert "1 returned" in give()
-    assert ada.git("show", "graded:feedback.html") == "Handed in by email"
+    assert "Handed in by email" in ada.git("show", "graded:feedback.html")
 
 
 def test_a_wrong_prefix_does_not_replace_the_feedback_on_another_lab(hub, ada, give):

@@ -14,12 +14,13 @@ from unittest import mock
 import pytest
 
 from autograder.cli import main
-from autograder.commands.term import record_grades
+from autograder.commands.changes import say_recorded
 from autograder.grading.batch import grade_class
 from autograder.grading.grader import Grader
 from autograder.platforms.downloads import find_submissions
-from autograder.results.settle import settle
 from autograder.sandbox.confinement import offered
+from autograder.usecases.grades import lab_grades
+from autograder.usecases.record import record
 
 DEADLINE = """timezone = "America/New_York"
 {top}
@@ -96,7 +97,7 @@ class Term:
         """What `autograder grade` prints of the gradebook, without starting a grader each time."""
         submissions, reports = self.graded(path)
         with contextlib.redirect_stdout(io.StringIO()) as text:
-            record_grades(self.toy.course, "toy", submissions, reports)
+            say_recorded(record(self.toy.course, "toy", submissions, reports))
         return text.getvalue()
 
     def gradebook(self):
@@ -113,7 +114,19 @@ class Term:
             book.db.commit()
 
     def standings(self):
-        return {each.id: each for each in settle(self.toy.course, "toy").standings}
+        return {each.id: each for each in lab_grades(self.toy.course, "toy").standings}
+
+    def holds(self, student):
+        return {reason: hold.detail for reason, hold in self.standings()[student].holds.items()}
+
+    def regrade(self, path="submitted"):
+        """The real command, which sees changes to the master and the suites."""
+        return self.call("grade", "toy", path, "--unconfined", "--jobs", 1)
+
+    def clear(self, *args):
+        outcome = self.call("clear", "toy", *args, "--reason", "Checked by hand.")
+        assert outcome.code == 0, outcome.text
+        return outcome.text
 
     def finals(self):
         """Each student's final grade, or else why there is none."""

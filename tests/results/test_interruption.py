@@ -16,11 +16,12 @@ RECORD = ["record", "toy", "submitted", "--reports", "out"]
 KILLED = """
 import itertools, os, signal, sys
 from autograder.cli import main
-from autograder.platforms.nbgrader import gradebook
-from autograder.results import record
+from autograder.platforms.nbgrader.gradebook import Gradebook
+from autograder.results import filing
+from autograder.results.store import Store
 
 name = sys.argv.pop()
-owner = record if hasattr(record, name) else gradebook.Gradebook
+owner = next(owner for owner in (filing, Store, Gradebook) if hasattr(owner, name))
 step, calls = getattr(owner, name), itertools.count(1)
 setattr(owner, name, lambda *args: os.kill(os.getpid(), signal.SIGKILL) if next(calls) == 3 else step(*args))
 main()
@@ -45,17 +46,26 @@ def is_sound(term):
         return database.execute("PRAGMA integrity_check").fetchall() == [("ok",)] and not faults
 
 
-@pytest.mark.parametrize(("step", "held"), [("_prepare", 0), ("_move", 1), ("note_import", 6)])
-def test_a_killed_import_changes_no_score_and_the_next_one_finishes(term, step, held):
+@pytest.mark.parametrize(
+    ("step", "finals"),
+    [
+        ("_filing", [18] * 6),
+        ("_put_in_place", ["out of date"] * 2 + [18] * 4),
+        ("append", ["out of date"] * 6),
+        ("write", [19] * 6),
+    ],
+)
+def test_a_killed_import_gives_no_wrong_grade_and_the_next_one_finishes(term, step, finals):
     resubmit(term)
+    term.finals()
     killed = subprocess.run([sys.executable, "-c", KILLED, *RECORD, step], cwd=term.root, check=False)
     assert killed.returncode == -signal.SIGKILL
     assert is_sound(term)
     with term.gradebook() as book:
         assert [each.score for each in book.assignment_submissions("toy")] == [18] * 6
-    assert list(term.finals().values()) == ["out of date"] * held + [18] * (6 - held)
+    assert list(term.finals().values()) == finals
 
-    assert term.call(*RECORD).text.count("mean_dose 3 → 4") == 6
+    assert term.call(*RECORD).text.count("mean_dose 3 → 4") == finals.count(18)
     assert term.finals() == dict.fromkeys(STUDENTS, 19)
 
 

@@ -95,7 +95,18 @@ def test_a_time_as_people_write_it(tmp_path, text):
 
 @pytest.mark.parametrize(
     "text",
-    ["02/03/2027 14:05", "2027-02-13", "14:05", "Feb 13 14:05", "2027-02-13 14:05 CST", "46431.5", "late"],
+    [
+        "02/03/2027 14:05",
+        "2027-02-13",
+        "14:05",
+        "Feb 13 14:05",
+        "2027-02-13 14:05 CST",
+        "46431.5",
+        "late",
+        "27-02-03 08:05",
+        "13/02/27 08:05 +0100",
+        "3 Feb 27 08:05",
+    ],
 )
 def test_a_time_that_is_in_doubt_is_refused(tmp_path, text):
     with pytest.raises(CourseError, match="line 2: can't tell when"):
@@ -146,13 +157,17 @@ def test_a_late_file_from_canvas_waits_for_its_time(term):
     assert term.finals() == {"1": 15, "2": 13.5}
 
 
-def test_a_mistyped_extension_holds_back_the_late_grades(term):
+@pytest.mark.parametrize("has_roster", [True, False])
+def test_a_mistyped_extension_holds_back_the_late_grades(term, has_roster):
     term.deadline("[labs.toy.extensions]\nso2 = 1\n")
-    term.write("roster.csv", "id\ns01\ns02\n")
+    if has_roster:
+        term.write("roster.csv", "id\ns01\ns02\n")
     term.hand_in("s01", ON_TIME)
     term.hand_in("s02", A_DAY_LATE)
     assert "The extension for 'so2' matches no student." in term.grade()
     assert term.finals() == {"s01": 15, "s02": "lateness"}
+    term.clear("s02")
+    assert term.finals() == {"s01": 15, "s02": 13.5}
 
 
 def test_a_mistyped_lab_in_the_settings_stops_the_export(term):

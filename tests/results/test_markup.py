@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from autograder.master.rubric import marking_guides
 from autograder.pages.formulas import Formula, split_formulas, typeset
-from autograder.pages.markup import comment, markdown, message_rows, sentence
+from autograder.pages.markup import comment, markdown, sentence
 from autograder.pages.render import render
 
 MASTERS = sorted((Path(__file__).parents[2] / "source").glob("*/*.ipynb"))
@@ -261,8 +261,3 @@ def test_wide_tables_and_formulas_scroll_in_their_own_box(page):
 
 def test_a_diagnosis_is_not_markdown():
     assert sentence("Call __init__ on a * b * `<c>`.") == "Call __init__ on a * b * <code>&lt;c&gt;</code>."
-
-
-def test_a_message_is_split_at_its_labels():
-    message = "Wrong value.\nCalled:   a = A()\n          a.f()\nExpected: 2"
-    assert message_rows(message) == [("", "Wrong value."), ("Called", "a = A()\na.f()"), ("Expected", "2")]

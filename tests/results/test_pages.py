@@ -68,7 +68,7 @@ def test_the_feedback_page(course, page):
     assert "ZeroDivisionError" in page.inner_text("#mean_dose .message")
     assert page.inner_text("#mean_dose .blamed") == f"    return total / len(doses)  # {SCRIPT}"
     assert page.inner_text("#reflection_1 .split b") == "4 / 5"
-    assert f"Say why. {SCRIPT}" in page.inner_text("#reflection_1 .comment")
+    assert f"Say *why*. {SCRIPT}" in page.inner_text("#reflection_1 .comment")
     assert f"Outliers {SCRIPT}" in page.inner_text("#reflection_1 .answer")
     assert page.locator(".answer a, .answer img").count() == 0
     assert "You wrote no answer." in page.inner_text("#reflection_2")
@@ -93,15 +93,20 @@ def test_feedback_leaks_nothing(course):
 def test_the_class_report(course, page):
     visit(page, course.root / "exports/toy/class-report.html")
     assert page.locator("section").first.get_attribute("id") == "attention"
-    assert page.locator("#attention h3").all_inner_texts() == ["Refused: 1", "Missing: 1", "Unmarked: 1"]
-    assert page.locator("#attention td:first-child").all_inner_texts() == ["s03", "s04", ODD]
+    assert page.locator("#attention h3").all_inner_texts() == [
+        "Refused: 1",
+        "Missing: 1",
+        "Unmarked: 1",
+        "Blank: 1",
+    ]
+    assert page.locator("#attention td:first-child").all_inner_texts() == ["s03", "s04", ODD, "s05"]
     assert "4 students: mean 9.25, median 11" in page.inner_text("#scores")
     assert page.locator("#exercises .split b").all_inner_texts() == ["25%", "50%", "75%"]
     hardest = page.locator("#exercises tr").first.locator("td")
     assert hardest.all_inner_texts() == ["Gives 0 for no doses", "1 of 3", "33%"]
     commonest = page.locator("#diagnoses tbody tr").first.locator("td")
     assert commonest.all_inner_texts() == ["mean_dose\nYour function divides by zero for an empty list.", "2"]
-    page.locator("#attention a").last.click()
+    page.locator("#attention a").nth(1).click()
     assert ODD in page.inner_text("header")
 
 
@@ -143,14 +148,16 @@ def test_marking_in_formgrader(course, formgrader, page):
     assert f"Outliers {SCRIPT}" in page.inner_text("#notebook")
     assert f"Added {ODD}" in page.inner_text("#notebook")
     assert page.locator("#notebook img").evaluate_all("all => all.map(each => each.naturalWidth)") == [1]
-    for field, text in {"#reflection_2": "3.5", "#reflection_2-comment": "Nearly."}.items():
+    # The added cell might have been the first answer, so that one waits too.
+    typed = {"#reflection_1": "0", "#reflection_2": "3.5", "#reflection_2-comment": "Nearly."}
+    for field, text in typed.items():
         with page.expect_response(lambda response: response.request.method == "PUT" and response.ok):
             page.fill(field, text)
             page.locator(field).blur()
     assert page.evaluate("window.ran") is None
     assert all("mathjax" in address for address in page.outside)
     standing = course.standings()[ODD]
-    assert (standing.final, standing.marks["reflection_2"].comment) == (18.5, "Nearly.")
+    assert (standing.final, standing.scores["reflection_2"].comment) == (18.5, "Nearly.")
 
 
 def test_a_pasted_picture_reaches_formgrader(term):

@@ -25,7 +25,7 @@ def test_an_untouched_answer_gets_zero_and_a_written_one_waits(term):
     term.hand_in("s02", reflection_2="Capitals.")
     assert "earlier score" not in term.grade()
     assert term.finals() == {"s01": 15, "s02": "unmarked"}
-    assert term.standings()["s02"].holds == {"unmarked": "reflection_2"}
+    assert term.holds("s02") == {"unmarked": "reflection_2"}
 
 
 def test_grading_again_rewrites_nothing(marked):
@@ -45,13 +45,13 @@ def test_a_resubmission_says_who_gains_and_loses_and_keeps_the_marks(marked):
     assert ["s01", "15", "9", "-6", "spread 6 → 0"] in rows
     assert ["s02", "14", "15", "+1", "mean_dose 3 → 4"] in rows
     assert marked.finals() == {"s01": 16, "s02": 15}
-    assert marked.standings()["s01"].marks["reflection_1"].comment == "Give an example."
+    assert marked.standings()["s01"].scores["reflection_1"].comment == "Give an example."
 
 
 def test_only_a_rewritten_answer_is_opened_and_the_old_one_gets_its_mark_back(marked):
     marked.hand_in("s01", **WRITTEN | {"reflection_1": "A new thought."})
     assert "reflection_1 was rewritten" in marked.grade()
-    assert marked.standings()["s01"].holds == {"unmarked": "reflection_1"}
+    assert marked.holds("s01") == {"unmarked": "reflection_1"}
     with marked.gradebook() as book:
         comment = book.find_comment("reflection_1", "toy", "toy", "s01")
         assert comment.comment == "Rewritten. The earlier answer got 4. Give an example."
@@ -61,7 +61,7 @@ def test_only_a_rewritten_answer_is_opened_and_the_old_one_gets_its_mark_back(ma
     marked.hand_in("s01", **WRITTEN)
     marked.grade()
     assert marked.finals() == {"s01": 22}
-    assert marked.standings()["s01"].marks["reflection_1"].comment == "Give an example."
+    assert marked.standings()["s01"].scores["reflection_1"].comment == "Give an example."
 
 
 def test_an_answer_that_was_blank_is_opened_and_one_that_is_erased_gets_zero(marked):
@@ -85,8 +85,8 @@ def test_a_mark_on_code_outlasts_a_mended_suite_but_not_new_code(term):
 
     # Only the indentation differs.
     term.hand_in("s01", mean_dose=loop + "        return total / len(doses)")
-    assert "mean_dose was rewritten" in term.grade()
-    assert term.standings()["s01"].holds == {"unmarked": "mean_dose"}
+    assert "mean_dose was rewritten" in term.regrade().text
+    assert term.holds("s01") == {"unmarked": "mean_dose"}
 
 
 def test_a_damaged_resubmission_is_no_zero_and_loses_no_mark(marked):
@@ -112,9 +112,9 @@ def test_releasing_a_new_question_keeps_the_marks(marked):
         cells += json.loads(json.dumps(cells[-2:]).replace("_2", "_3").replace("ion 2", "ion 3"))
     assert marked.call("release", "toy").code == 0
     assert marked.finals() == {"s01": "out of date"}
-    assert marked.call("grade", "toy", "submitted", "--unconfined").code == 0
+    assert "1 of the notebooks come from a release without reflection_3" in marked.regrade().text
     standing = marked.standings()["s01"]
-    assert (standing.final, standing.marks["reflection_3"].score) == (22, 0)
+    assert (standing.final, standing.scores["reflection_3"].value) == (22, 0)
 
 
 def test_a_question_that_leaves_and_comes_back_keeps_its_marks(marked):
@@ -124,18 +124,18 @@ def test_a_question_that_leaves_and_comes_back_keeps_its_marks(marked):
     assert marked.finals() == {"s01": "out of date"}
     with marked.master() as cells:
         cells += removed
-    assert marked.finals() == {"s01": "out of date"}
-    marked.grade()
     assert marked.finals() == {"s01": 22}
 
 
 def test_lowering_the_points_of_a_question_catches_the_marks_above_them(marked):
     with marked.master() as cells:
         cells[-1]["metadata"]["nbgrader"]["points"] = 2
-    assert marked.standings()["s01"].holds == {"invalid mark": "reflection_2 has 3 of 2"}
+    assert marked.holds("s01") == {"points changed": "reflection_2 has 3 of 5, but is out of 2"}
+    outcome = marked.call("clear", "toy", "s01", "--reason", "Keep it.")
+    assert (outcome.code, "must be from 0 to 2, not 3" in outcome.text) == (2, True)
 
 
-@pytest.mark.parametrize("folder", ["reports", "autograded", ".autograder"])
+@pytest.mark.parametrize("folder", ["reports", "autograded", ".autograder", "marks"])
 def test_grading_restores_a_deleted_folder(marked, folder):
     shutil.rmtree(marked.root / folder)
     marked.grade()

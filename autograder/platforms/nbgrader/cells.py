@@ -5,17 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from autograder.platforms.nbgrader.database import Database
-from autograder.platforms.nbgrader.marks import add_blank_marks, read_marks, set_aside
 
 _CELL_TYPES = {"grade": ("GradeCell", "grade_cells"), "solution": ("SolutionCell", "solution_cells")}
 
 
-def register_cells(db: Database, lab: str, notebook: str, release: Mapping[str, Any]) -> None:
+def register_cells(db: Database, notebook: str, release: Mapping[str, Any]) -> None:
     import nbformat
 
     cells = nbformat.from_dict(release["cells"])
     cells = [cell for cell in cells if cell.metadata.get("nbgrader", {}).get("grade_id")]
-    _remove_others(db, lab, notebook, {cell.metadata.nbgrader.grade_id: cell for cell in cells})
+    _remove_others(db, notebook, {cell.metadata.nbgrader.grade_id: cell for cell in cells})
     for cell in cells:
         _add(db, notebook, cell)
     query = "SELECT id FROM submitted_notebook WHERE notebook_id = ?"
@@ -24,14 +23,18 @@ def register_cells(db: Database, lab: str, notebook: str, release: Mapping[str, 
     db.update("notebook", notebook, kernelspec=json.dumps(release["metadata"].get("kernelspec", {})))
 
 
-def _remove_others(db: Database, lab: str, notebook: str, kept: Mapping[str, Any]) -> None:
-    for student, marks in read_marks(db, notebook).items():
-        for name in marks.keys() - kept.keys():
-            set_aside(db, (lab, student, name), marks[name])
-            # Should the cell come back, as on another branch, only a new import restores its marks.
-            db.execute(
-                "UPDATE autograder_import SET report = '' WHERE (lab, student) = (?, ?)", (lab, student)
-            )
+def add_blank_marks(db: Database, notebook: str, submitted: str) -> None:
+    """Gives a submitted notebook the grades and comments that it lacks."""
+    new = "SELECT lower(hex(randomblob(16))), ?, id"
+    cells = "FROM base_cell WHERE notebook_id = ? AND type"
+    for statement in (
+        f"grade (id, notebook_id, cell_id, needs_manual_grade) {new}, 1 {cells} = 'GradeCell'",
+        f"comment (id, notebook_id, cell_id) {new} {cells} = 'SolutionCell'",
+    ):
+        db.execute(f"INSERT OR IGNORE INTO {statement}", (submitted, notebook))
+
+
+def _remove_others(db: Database, notebook: str, kept: Mapping[str, Any]) -> None:
     for role, (kind, table) in _CELL_TYPES.items():
         query = "SELECT id, name FROM base_cell WHERE notebook_id = ? AND type = ?"
         for identity, name in db.execute(query, (notebook, kind)).fetchall():

@@ -15,17 +15,21 @@ from filelock import FileLock
 
 from autograder.errors import CourseError
 
-_OWN_TABLES = """
-CREATE TABLE IF NOT EXISTS autograder_lab (lab TEXT PRIMARY KEY, version TEXT);
--- The digest of the report that a student's scores come from, and the lab's version in autograded/.
-CREATE TABLE IF NOT EXISTS autograder_import (
-    lab TEXT, student TEXT, report TEXT, version TEXT, PRIMARY KEY (lab, student));
--- Every answer that a student has handed in. One that is no longer current keeps its mark here.
-CREATE TABLE IF NOT EXISTS autograder_answer (
-    lab TEXT, student TEXT, name TEXT, digest TEXT, current INTEGER,
-    manual_score REAL, extra_credit REAL, comment TEXT, PRIMARY KEY (lab, student, name, digest));
-CREATE INDEX IF NOT EXISTS autograder_grade ON grade (notebook_id);
-"""
+_OWN_TABLES = (
+    # The version of each lab whose cells the gradebook has.
+    "TABLE IF NOT EXISTS autograder_lab (lab TEXT PRIMARY KEY, version TEXT)",
+    # What was last written to each grade, by which a person's change is told from our own.
+    """TABLE IF NOT EXISTS autograder_shown (grade_id TEXT PRIMARY KEY, submission TEXT, version TEXT,
+    out_of REAL, mark_id INTEGER, readers TEXT, manual_score REAL, extra_credit REAL, is_open INTEGER,
+    comment TEXT)""",
+    # The same for the due date and each extension.
+    """TABLE IF NOT EXISTS autograder_date (lab TEXT, submission TEXT, seconds REAL,
+    PRIMARY KEY (lab, submission))""",
+    # What each notebook in autograded/ was made from.
+    """TABLE IF NOT EXISTS autograder_notebook (lab TEXT, submission TEXT, made_from TEXT,
+    PRIMARY KEY (lab, submission))""",
+    "INDEX IF NOT EXISTS autograder_grade ON grade (notebook_id)",
+)
 
 
 class Database(sqlite3.Connection):
@@ -33,6 +37,8 @@ class Database(sqlite3.Connection):
     def transaction(self) -> Iterator[None]:
         self.execute("BEGIN IMMEDIATE")
         with self:
+            for definition in _OWN_TABLES:
+                self.execute(f"CREATE {definition}")
             yield
 
     def row(self, table: str, key: Mapping[str, object], **defaults: object) -> str:
@@ -57,11 +63,11 @@ def open_database(path: Path) -> Iterator[Database]:
             _create(path)
         try:
             with closing(sqlite3.connect(path, 30, isolation_level=None, factory=Database)) as database:
-                database.executescript(_OWN_TABLES)
                 yield database
         except sqlite3.DatabaseError as error:
             raise CourseError(
-                f"Can't use {path} ({error}). Close any program that has it open, or restore a copy."
+                f"Can't use {path} ({error}). Close any program that has it open, check that the disk has "
+                "room, or restore a copy."
             ) from error
 
 
@@ -72,10 +78,15 @@ def _create(path: Path) -> None:
     from nbgrader.api import Base
     from nbgrader.dbutil import ALEMBIC_DIR
     from sqlalchemy import URL, NullPool, create_engine
+    from sqlalchemy.exc import DBAPIError
 
     partial = path.with_name(f"{path.name}.partial")
     partial.unlink(missing_ok=True)
-    with create_engine(URL.create("sqlite", database=str(partial)), poolclass=NullPool).begin() as connection:
-        Base.metadata.create_all(connection)
-        MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
+    engine = create_engine(URL.create("sqlite", database=str(partial)), poolclass=NullPool)
+    try:
+        with engine.begin() as connection:
+            Base.metadata.create_all(connection)
+            MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
+    except DBAPIError as error:
+        raise CourseError(f"Can't create {path} ({error.orig}). Check that the disk has room.") from error
     os.replace(partial, path)

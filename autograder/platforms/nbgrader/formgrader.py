@@ -38,6 +38,8 @@ def serve(course: Course, lab: str | None, port: int, browser: bool) -> NoReturn
         # Nothing here uses an exchange, but without one every page logs an error.
         "Exchange.root": exchange,
     }
+    # The server has the gradebook open from its start, by which a regrade knows that it is running.
+    os.set_inheritable(os.open(course.root / "gradebook.db", os.O_RDONLY), True)
     os.chdir(course.root)  # where nbgrader looks for its configuration
     arguments = [f"--{name}={value}" for name, value in options.items()]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyter_server", *arguments])

@@ -1,107 +1,170 @@
-"""One lab's part of nbgrader's gradebook."""
+"""One lab's rows in nbgrader's gradebook."""
 
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
-from autograder.course import Course
-from autograder.master.versions import student_version
-from autograder.platforms.nbgrader.cells import register_cells
-from autograder.platforms.nbgrader.database import Database, open_database
-from autograder.platforms.nbgrader.marks import Answer, Mark, add_blank_marks, read_marks, store_answer
+from autograder.lab import CHECK_PREFIX
+from autograder.platforms.nbgrader.cells import add_blank_marks, register_cells
+from autograder.platforms.nbgrader.database import Database
+
+_ROWS = """
+SELECT s.student_id, b.name, g.id, c.id, gc.max_score, g.auto_score, c.auto_comment,
+       g.manual_score, g.extra_credit, g.needs_manual_grade, nullif(c.manual_comment, ''),
+       o.submission, o.version, o.out_of, o.mark_id, o.readers,
+       o.manual_score, o.extra_credit, o.is_open, o.comment
+FROM submitted_notebook n
+JOIN submitted_assignment s ON s.id = n.assignment_id
+JOIN grade g ON g.notebook_id = n.id
+JOIN grade_cells gc ON gc.id = g.cell_id
+JOIN base_cell d ON d.id = g.cell_id
+JOIN base_cell b ON b.notebook_id = n.notebook_id AND b.type = 'SolutionCell'
+     AND b.name IN (d.name, substr(d.name, :after_prefix)) AND d.name IN (b.name, :prefix || b.name)
+JOIN comment c ON c.notebook_id = n.id AND c.cell_id = b.id
+LEFT JOIN autograder_shown o ON o.grade_id = g.id
+WHERE n.notebook_id = :notebook
+"""
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+class Boxes(NamedTuple):
+    """What a person can change about one answer in nbgrader."""
+
+    manual_score: float | None
+    extra_credit: float | None
+    is_open: bool  # nbgrader's "needs manual grade"
+    comment: str | None
 
 
-def gradebook_id(student: str) -> str:
+class Shown(NamedTuple):
+    """What the engine last wrote to an answer's row, and which answer and mark that stood for."""
+
+    submission: str
+    version: str
+    out_of: float
+    mark_id: int  # 0 for no mark
+    readers: str  # the programs that had the gradebook open when the answer last changed
+    boxes: Boxes
+
+
+class Row(NamedTuple):
+    grade_id: str
+    comment_id: str
+    max_score: float
+    auto_score: float | None
+    hint: str | None  # formgrader shows it in the empty comment box
+    boxes: Boxes
+    shown: Shown | None
+
+
+class SubmissionRow(NamedTuple):
+    extension: float | None  # in seconds
+    flagged: bool
+
+
+def gradebook_id(submission: str) -> str:
     """Formgrader puts an id into its pages unescaped, and uses it as a folder's name."""
-    return re.sub(r'^\.|[%<>"\\]', lambda match: f"%{ord(match[0]):02X}", student)
+    return re.sub(r'^\.|[%<>"\\]', lambda match: f"%{ord(match[0]):02X}", submission)
 
 
 class Gradebook:
-    """Students are named by their `gradebook_id`."""
+    """Use it inside one transaction of its database. Submissions go by their `gradebook_id`."""
 
-    def __init__(self, db: Database, lab: str, release: Mapping[str, Any]) -> None:
-        """Makes the assignment match `release`, whatever grades it has."""
-        self._db, self._lab, self.release, self.transaction = db, lab, release, db.transaction
-        self.version = digest(json.dumps(release["cells"], sort_keys=True))
-        with db.transaction():
-            db.row("course", {"id": "default_course"})
-            self._assignment = db.row("assignment", {"name": lab}, course_id="default_course")
-            self._notebook = db.row("notebook", {"name": lab, "assignment_id": self._assignment})
-            known = db.execute("SELECT version FROM autograder_lab WHERE lab = ?", (lab,)).fetchone()
-            cells = db.execute("SELECT 1 FROM base_cell WHERE notebook_id = ?", (self._notebook,)).fetchall()
-            if not cells or known != (self.version,):
-                register_cells(db, lab, self._notebook, release)
-                db.execute("REPLACE INTO autograder_lab VALUES (?, ?)", (lab, self.version))
+    def __init__(self, db: Database, lab: str) -> None:
+        self.db, self.lab = db, lab
+        db.row("course", {"id": "default_course"})
+        self._assignment = db.row("assignment", {"name": lab}, course_id="default_course")
+        self._notebook = db.row("notebook", {"name": lab, "assignment_id": self._assignment})
 
-    def marks(self) -> dict[str, dict[str, Mark]]:
-        return read_marks(self._db, self._notebook)
+    def match_release(self, release: Mapping[str, Any]) -> str:
+        """Gives the assignment the release's cells. Returns a digest of those cells."""
+        version = hashlib.sha256(json.dumps(release["cells"], sort_keys=True).encode()).hexdigest()
+        known = self.db.execute("SELECT version FROM autograder_lab WHERE lab = ?", (self.lab,)).fetchone()
+        cells = self.db.execute("SELECT 1 FROM base_cell WHERE notebook_id = ?", (self._notebook,)).fetchall()
+        if not cells or known != (version,):
+            register_cells(self.db, self._notebook, release)
+            self.db.execute("REPLACE INTO autograder_lab VALUES (?, ?)", (self.lab, version))
+        return version
 
-    def imports(self) -> dict[str, tuple[str, str]]:
-        """For each student, the digest of the report that was imported last and the lab's version then."""
-        query = "SELECT student, report, version FROM autograder_import WHERE lab = ?"
-        return {row[0]: row[1:] for row in self._db.execute(query, (self._lab,))}
+    def rows(self) -> dict[str, dict[str, Row]]:
+        """By submission, and by the name of the exercise or question."""
+        rows: dict[str, dict[str, Row]] = defaultdict(dict)
+        values = {"notebook": self._notebook, "prefix": CHECK_PREFIX, "after_prefix": len(CHECK_PREFIX) + 1}
+        for student, name, *fields in self.db.execute(_ROWS, values):
+            shown = Shown._make([*fields[9:14], Boxes(*fields[14:])]) if fields[9] is not None else None
+            rows[student][name] = Row._make([*fields[:5], Boxes(*fields[5:9]), shown])
+        return dict(rows)
 
-    def note_import(self, student: str, report_digest: str) -> None:
-        values = (self._lab, student, report_digest, self.version)
-        self._db.execute("REPLACE INTO autograder_import VALUES (?, ?, ?, ?)", values)
+    def write(self, row: Row, auto_score: float | None, hint: str | None, shown: Shown) -> None:
+        """Makes the row say this, unless it does."""
+        manual, extra, is_open, comment = shown.boxes
+        if (row.auto_score, row.hint, row.boxes) != (auto_score, hint, shown.boxes):
+            scores = {"auto_score": auto_score, "manual_score": manual, "extra_credit": extra}
+            self.db.update("grade", row.grade_id, needs_manual_grade=is_open, **scores)
+            self.db.update("comment", row.comment_id, manual_comment=comment, auto_comment=hint)
+        if row.shown != shown:
+            values = (row.grade_id, *shown[:-1], *shown.boxes)
+            self.db.execute("REPLACE INTO autograder_shown VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def add_submission(self, student: str) -> None:
-        self._db.row("student", {"id": student})
-        add_blank_marks(self._db, self._notebook, self._submitted(student)[1])
+        self.db.row("student", {"id": student})
+        add_blank_marks(self.db, self._notebook, self._submitted(student)[1])
 
-    def store(self, student: str, name: str, mark: Mark, answer: Answer) -> bool:
-        """Whether this opens a person's mark again."""
-        return store_answer(self._db, (self._lab, student, name), mark, answer)
+    def submissions(self) -> dict[str, SubmissionRow]:
+        query = """SELECT s.student_id, s.extension, n.flagged FROM submitted_assignment s
+        LEFT JOIN submitted_notebook n ON n.assignment_id = s.id WHERE s.assignment_id = ?"""
+        rows = self.db.execute(query, (self._assignment,))
+        return {student: SubmissionRow(_seconds(late) or None, bool(flag)) for student, late, flag in rows}
 
-    def withdraw(self, mark: Mark) -> None:
-        """The latest submission could not be graded. A person's mark waits for the next."""
-        self._db.update("grade", mark.grade_id, auto_score=None)
+    def due(self) -> float | None:
+        """In seconds since 1970."""
+        query = "SELECT duedate FROM assignment WHERE id = ?"
+        return _seconds(self.db.execute(query, (self._assignment,)).fetchone()[0])
 
-    def set_due(self, due: datetime | None) -> None:
-        self._db.update("assignment", self._assignment, duedate=_stored(due))
+    def noted_dates(self) -> dict[str, float | None]:
+        """The due date and the extensions as the engine last left them, by the submission's own id."""
+        query = "SELECT submission, seconds FROM autograder_date WHERE lab = ?"
+        return dict(self.db.execute(query, (self.lab,)).fetchall())
+
+    def note_dates(self, dates: Mapping[str, float | None]) -> None:
+        values = [(self.lab, submission, seconds) for submission, seconds in dates.items()]
+        self.db.executemany("REPLACE INTO autograder_date VALUES (?, ?, ?)", values)
+
+    def set_due(self, seconds: float | None) -> None:
+        self.db.update("assignment", self._assignment, duedate=_stored(seconds))
 
     def set_name(self, student: str, name: str, email: str) -> None:
         # Formgrader shows "last, first" unescaped, and only where it has both.
         name = name.replace("<", "‹").replace(">", "›")
-        last, first = name.split(", ", 1) if ", " in name else name.rpartition(" ")[::-2]
-        self._db.update("student", student, first_name=first or None, last_name=last, email=email or None)
+        if ", " in name:
+            last, _, first = name.partition(", ")
+        else:
+            first, _, last = name.rpartition(" ")
+        self.db.update("student", student, first_name=first or None, last_name=last, email=email or None)
 
-    def set_lateness(self, student: str, time: datetime | None, extension: timedelta, penalty: float) -> None:
+    def set_lateness(
+        self, student: str, time: datetime | None, extension: float | None, penalty: float
+    ) -> None:
         submission, notebook = self._submitted(student)
-        # SQLAlchemy stores an interval as the time that long after 1970.
-        interval = _stored(datetime.fromtimestamp(0, UTC) + extension) if extension else None
-        self._db.update("submitted_assignment", submission, timestamp=_stored(time), extension=interval)
-        self._db.update("submitted_notebook", notebook, late_submission_penalty=penalty or None)
+        timestamp = _stored(time.timestamp() if time else None)
+        self.db.update("submitted_assignment", submission, timestamp=timestamp, extension=_stored(extension))
+        self.db.update("submitted_notebook", notebook, late_submission_penalty=penalty or None)
 
     def _submitted(self, student: str) -> tuple[str, str]:
         """The ids of the student's submission and of its notebook."""
         key = {"assignment_id": self._assignment, "student_id": student}
-        submission = self._db.row("submitted_assignment", key)
+        submission = self.db.row("submitted_assignment", key)
         key = {"assignment_id": submission, "notebook_id": self._notebook}
-        return submission, self._db.row("submitted_notebook", key, flagged=False)
+        return submission, self.db.row("submitted_notebook", key, flagged=False)
 
 
-@contextmanager
-def open_gradebook(course: Course, lab: str) -> Iterator[Gradebook]:
-    """Until the end, no other command touches the gradebook, the reports or what is made from them."""
-    release = student_version(lab, course.master(lab))
-    with open_database(course.root / "gradebook.db") as db:
-        yield Gradebook(db, lab, release)
+# SQLAlchemy stores a time in UTC, and an interval as the time that long after 1970.
+def _stored(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S.%f")
 
 
-def register_lab(course: Course, lab_name: str) -> None:
-    """Make the gradebook's assignment match the lab, keeping every grade."""
-    with open_gradebook(course, lab_name):
-        pass
-
-
-def _stored(time: datetime | None) -> str | None:
-    return time.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S.%f") if time else None
+def _seconds(stored: str | None) -> float | None:
+    return datetime.fromisoformat(stored).replace(tzinfo=UTC).timestamp() if stored else None

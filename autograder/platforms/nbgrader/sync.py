@@ -1,0 +1,113 @@
+"""Makes nbgrader's gradebook and the log agree. Each command takes this step before it reads a lab."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.course import Course
+from autograder.master.versions import student_version
+from autograder.platforms.nbgrader import upgrade
+from autograder.platforms.nbgrader.database import Database, open_database
+from autograder.platforms.nbgrader.entered import AUTHOR, read_in
+from autograder.platforms.nbgrader.gradebook import Gradebook, gradebook_id
+from autograder.platforms.nbgrader.mirror import write_marks, write_notebooks
+from autograder.results.entries import NbgraderDate
+from autograder.results.grades import work_out_grades
+from autograder.results.lateness import due_date
+from autograder.results.nbgrader_dates import WHOLE_LAB, extension_seconds, unanswered
+from autograder.results.records import Records
+from autograder.results.standing import LabGrades
+
+
+@dataclass(frozen=True)
+class OpenLab:
+    records: Records
+    _db: Database
+
+    def read_in(self) -> None:
+        """Takes what people entered in nbgrader into the log, and changes nothing that they see."""
+        self._exchange(write=False)
+
+    def sync_marks(self) -> None:
+        """The same, and then writes the log's marks and the reports' scores to the gradebook."""
+        self._exchange(write=True)
+
+    def sync(self, worksheet: Path | None = None) -> LabGrades:
+        """The same for names and dates too. Returns the grades as they then stand."""
+        self.sync_marks()
+        grades = work_out_grades(self.records, worksheet)
+        with self._db.transaction():
+            book = Gradebook(self._db, self.records.lab.name)
+            if _read_in_dates(book, self.records, grades):
+                grades = work_out_grades(self.records, worksheet)
+            _write_dates(book, self.records, grades)
+        return grades
+
+    def _exchange(self, write: bool) -> None:
+        course, name = self.records.course, self.records.lab.name
+        if write:
+            self.records.shelf.summaries()  # read now, since formgrader can't save during the transaction
+        is_old = upgrade.needs_upgrade(self._db, name)
+        if is_old:
+            upgrade.keep_a_copy(self._db, course.root)
+        with self._db.transaction():
+            book = Gradebook(self._db, name)
+            if is_old:
+                upgrade.upgrade(book, self.records)
+            read_in(book, book.rows(), self.records)
+            if write or is_old:
+                release = student_version(name, course.master(name))
+                version = book.match_release(release)
+                write_marks(book, self.records)
+                write_notebooks(book, self.records, release, version)
+
+
+@contextmanager
+def open_lab(course: Course, lab: str) -> Iterator[OpenLab]:
+    """Until the end, no other command changes the gradebook, the reports or what is made from them."""
+    course.master(lab)  # names a lab that does not exist, before any file is made
+    with open_database(course.root / "gradebook.db") as db, closing(Records(course, lab)) as records:
+        yield OpenLab(records, db)
+
+
+def register_lab(course: Course, lab: str) -> None:
+    """Makes the gradebook's assignment match the lab, and keeps every mark."""
+    with open_lab(course, lab) as opened:
+        opened.sync_marks()
+
+
+def _our_dates(records: Records, grades: LabGrades) -> dict[str, float | None]:
+    """The due date and each extension, by course.toml."""
+    due = due_date(records.course.settings, records.lab.name)
+    extensions = {
+        standing.id: extension_seconds(standing) for standing in grades.standings if standing.scores
+    }
+    return {WHOLE_LAB: due.timestamp() if due else None, **extensions}
+
+
+def _read_in_dates(book: Gradebook, records: Records, grades: LabGrades) -> bool:
+    """Logs the dates that someone changed in nbgrader, and says whether there were any."""
+    noted, rows = book.noted_dates(), book.submissions()
+    with records.writing() as entries:
+        for submission, ours in _our_dates(records, grades).items():
+            theirs = book.due() if submission == WHOLE_LAB else rows[gradebook_id(submission)].extension
+            if theirs != noted.get(submission):
+                entries.append(NbgraderDate(author=AUTHOR, submission=submission, theirs=theirs, ours=ours))
+    return bool(entries)
+
+
+def _write_dates(book: Gradebook, records: Records, grades: LabGrades) -> None:
+    """Writes names, times and penalties. A date that a person set stays until course.toml answers it."""
+    dates = _our_dates(records, grades)
+    for submission, ours in dates.items():
+        if entry := unanswered(records.log, submission, ours):
+            dates[submission] = entry.theirs
+    book.set_due(dates[WHOLE_LAB])
+    for standing in grades.standings:
+        if standing.scores:
+            student = gradebook_id(standing.id)
+            book.set_lateness(student, standing.lateness.submitted_at, dates[standing.id], standing.penalty)
+            if standing.name:
+                book.set_name(student, standing.name, standing.student.email if standing.student else "")
+    book.note_dates(dates)

@@ -1,0 +1,60 @@
+"""What the log says about one submission, in words."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from autograder.results.entries import Mark
+from autograder.results.log import Log
+from autograder.results.scores import rubric_total
+from autograder.results.tables import points
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int
+    time: datetime
+    author: str
+    about: str
+    what: str
+
+
+def history_of(log: Log, submission: str) -> list[Event]:
+    """Each new file, mark and clearance, oldest first."""
+    events, file = [], None
+    for filing in log.filings.get(submission, ()):
+        what = "Graded again." if filing.file == file else f"Graded the file {filing.file[:8]}."
+        events.append(Event(filing.id, filing.time, filing.author, "the submission", what))
+        file = filing.file
+    for name in log.marks.get(submission, ()):
+        events += mark_history(log, submission, name)
+    for clearance in log.clearances.get(submission, ()):
+        grade = "" if clearance.score is None else f" with the grade {points(clearance.score)}"
+        what = f"Cleared{grade}. Reason: {clearance.reason}"
+        events.append(Event(clearance.id, clearance.time, clearance.author, clearance.hold, what))
+    return sorted(events, key=lambda event: event.id)
+
+
+def mark_history(log: Log, submission: str, name: str) -> list[Event]:
+    """Each mark on one answer, oldest first."""
+    filing = log.filing(submission)
+    versions = log.names_of_version(submission, filing.versions.get(name, "")) if filing else set()
+    return [
+        Event(mark.id, mark.time, mark.author, name, _in_words(mark, log, mark.version in versions))
+        for mark in log.history(submission, name)
+    ]
+
+
+def _in_words(mark: Mark, log: Log, is_current: bool) -> str:
+    given = mark.score
+    if given is None and mark.items is not None and (rubric := log.rubric_when(mark.name, mark.id)):
+        given = rubric_total(rubric.items, mark.items, mark.out_of)
+    parts = [
+        "" if is_current else "On another version of the answer:",
+        "No score." if given is None else f"{points(given)} of {points(mark.out_of)}.",
+        f"Extra credit {points(mark.extra_credit)}." if mark.extra_credit else "",
+        "Flagged." if mark.flagged else "",
+        f"Held: {mark.doubt}." if mark.doubt else "",
+        f"Comment: {mark.comment}" if mark.comment else "",
+        f"Reason: {mark.reason}" if mark.reason else "",
+    ]
+    return " ".join(filter(None, parts))

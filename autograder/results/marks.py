@@ -1,0 +1,126 @@
+"""Gives marks. Each one names the version and the last mark that its author saw, and is refused if stale."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from autograder.errors import CourseError
+from autograder.results.entries import Entry, Mark, Move, Rubric
+from autograder.results.records import Records
+from autograder.results.scores import Score, score_of, usual_extra_credit
+from autograder.results.tables import points
+
+MAX_COMMENT_CHARACTERS = 20_000
+
+
+class StaleMark(CourseError):
+    """The answer, or its mark, is no longer the one that the author saw."""
+
+
+def parse_points(text: str) -> float | None:
+    """A number as people type one, such as "0,5" or "−1". None for an empty text."""
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-").strip()
+    if not plain:
+        return None
+    if not re.fullmatch(r"[-+]?([0-9]{1,6}([.,][0-9]{0,2})?|[.,][0-9]{1,2})", plain):
+        raise CourseError(f"{text[:40]!r} is not a score. Type a number such as 3 or 2.5.")
+    return float(plain.replace(",", "."))
+
+
+def current_score(records: Records, submission: str, name: str) -> Score:
+    """Where an answer stands now, or an error if it can't be marked."""
+    if name not in records.maxima:
+        raise CourseError(f"{records.lab.name} has no {name!r}. It has: {', '.join(records.maxima)}.")
+    try:
+        score = score_of(name, records.maxima, records.shelf.summary(submission), records.log)
+    except FileNotFoundError:
+        score = None
+    if not score:
+        raise StaleMark(f"{submission} has no graded answer to {name}. Grade the submission again.")
+    return score
+
+
+def checked(records: Records, mark: Mark, seen: int) -> Mark:
+    """Returns `mark` if it may be stored. `seen` is the id of the mark that its author saw, or 0 for none.
+
+    Call this inside `records.writing()`, so that nothing changes between the check and the write.
+    """
+    score = current_score(records, mark.submission, mark.name)
+    if mark.version not in records.log.names_of_version(mark.submission, score.version):
+        raise StaleMark("The student has handed in another answer since you read this one.")
+    if (score.mark.id if score.mark else 0) != seen:
+        raise StaleMark(f"{score.mark.author if score.mark else 'Someone'} has marked this answer meanwhile.")
+    if mark.out_of != score.max_score:
+        raise StaleMark(f"The answer is out of {points(score.max_score)} now.")
+    if mark.score is not None and not 0 <= mark.score <= score.max_score:
+        raise CourseError(f"The score must be from 0 to {points(score.max_score)}, not {points(mark.score)}.")
+    most = math.inf if mark.confirmed else usual_extra_credit(mark.name, records.maxima)
+    if not 0 <= (mark.extra_credit or 0) <= most:
+        raise CourseError(
+            f"Extra credit must be from 0 to {points(usual_extra_credit(mark.name, records.maxima))}."
+        )
+    if len(mark.comment) > MAX_COMMENT_CHARACTERS:
+        raise CourseError(f"A comment has at most {MAX_COMMENT_CHARACTERS:,} characters.")
+    return mark
+
+
+def revised(score: Score, submission: str, author: str, /, **changes: object) -> Mark:
+    """A new mark on the answer: its present mark, free of doubt and out of today's points, with `changes`."""
+    kept = score.mark.model_dump(exclude={"id", "time", "reason", "request", "doubt"}) if score.mark else {}
+    place = {"submission": submission, "name": score.name, "version": score.version}
+    return Mark.model_validate(kept | place | {"author": author, "out_of": score.max_score} | changes)
+
+
+def rescale(records: Records, name: str, author: str) -> int:
+    """Scales the marks that were given out of other points than `name` has today. Returns how many."""
+    if name not in records.maxima:
+        raise CourseError(f"{records.lab.name} has no {name!r}. It has: {', '.join(records.maxima)}.")
+    most = records.maxima[name]
+    with records.writing() as entries:
+        marks = [mark for mark in _last_of_each_version(records, name) if 0 < mark.out_of != most]
+        for mark in marks:
+            score = mark.score and round(mark.score * most / mark.out_of, 2)
+            entries.append(
+                _copy(mark, author, f"Scaled from {points(mark.out_of)}.", score=score, out_of=most)
+            )
+        rubric = records.log.rubrics.get(name)
+        if rubric and 0 < rubric.out_of != most:
+            factor = most / rubric.out_of
+            items = [item.model_copy(update={"points": item.points * factor}) for item in rubric.items]
+            entries.insert(0, Rubric(author=author, name=name, out_of=most, items=tuple(items)))
+    return len(marks)
+
+
+def move_marks(records: Records, old: str, new: str, author: str) -> int:
+    """Copies the marks of a renamed exercise or question to its new name. Returns how many."""
+    if old in records.maxima or new not in records.maxima:
+        names = ", ".join(records.maxima)
+        raise CourseError(f"Marks move from a name that {records.lab.name} no longer has to one of: {names}.")
+    with records.writing() as entries:
+        marks = _last_of_each_version(records, old)
+        if not marks:
+            raise CourseError(f"There is no mark for {old!r}.")
+        # A mark that was given under the new name is the later word.
+        marks = [mark for mark in marks if not records.log.mark(mark.submission, new, mark.version)]
+        moved: list[Entry] = [_copy(mark, author, f"Moved from {old}.", name=new) for mark in marks]
+        if (rubric := records.log.rubrics.get(old)) and new not in records.log.rubrics:
+            moved.insert(0, Rubric(author=author, name=new, out_of=rubric.out_of, items=rubric.items))
+        entries += [*moved, Move(author=author, old=old, new=new)]
+    return len(marks)
+
+
+def _last_of_each_version(records: Records, name: str) -> Sequence[Mark]:
+    """In the log's order. Those of earlier versions matter too, since such an answer may come back."""
+    last = {
+        (mark.submission, mark.version): mark
+        for marks in records.log.marks.values()
+        for mark in marks.get(name, ())
+    }
+    return sorted(last.values(), key=lambda mark: mark.id)
+
+
+def _copy(mark: Mark, author: str, what: str, **changes: object) -> Mark:
+    """The copy keeps its marker's name. Its reason names who made it."""
+    kept = mark.model_dump(exclude={"id", "time", "request"})
+    return Mark.model_validate(kept | {"reason": f"{what} ({author})"} | changes)

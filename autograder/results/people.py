@@ -1,0 +1,119 @@
+"""Leads from submissions to students, with their extensions and their times of submission."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from autograder.course import Course
+from autograder.errors import CourseError
+from autograder.report import Receipt
+from autograder.results.lateness import lateness
+from autograder.results.matching import index, match, names_of
+from autograder.results.roster import Student, id_key, read_roster
+from autograder.results.standing import Standing
+from autograder.results.times import read_times, read_worksheet, time_in
+from autograder.settings import LabSettings
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class People:
+    standings: list[Standing]  # with their lateness, and no scores or holds yet
+    worksheet_times: dict[str, datetime]  # by submission, where its time is the one in Moodle's worksheet
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """What Moodle's grading worksheet says of each participant number."""
+
+    aliases: dict[str, tuple[str, ...]]
+    times: dict[str, datetime]
+
+
+def lab_worksheet(course: Course, lab: str, path: Path | None = None) -> Worksheet:
+    """Reads `path`, or else the worksheet that course.toml names. Empty if there is neither."""
+    settings, zone = course.settings.labs.get(lab, LabSettings()), course.settings.timezone or UTC
+    path = path or (settings.worksheet and course.root / settings.worksheet)
+    if not path:
+        return Worksheet({}, {})
+    table, participants = read_worksheet(path)
+    times = {row.id: time for row in participants if settings.due and (time := time_in(table, row.row, zone))}
+    return Worksheet({row.id: row.aliases for row in participants}, times)
+
+
+def course_roster(course: Course) -> list[Student]:
+    """The class; empty where the course has no roster."""
+    path = course.root / (course.settings.roster or "roster.csv")
+    return read_roster(path) if course.settings.roster or path.exists() else []
+
+
+def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], worksheet: Worksheet) -> People:
+    """A standing for each submission, and then one for each student of the roster who has none."""
+    settings, roster = course.settings.labs.get(lab, LabSettings()), course_roster(course)
+    people = _matched(receipts, roster, worksheet.aliases)
+    extensions, strays = _assigned(settings.extensions, people, "an extension in course.toml")
+    warnings = [f"The extension for {key!r} matches no student." for key in strays]
+    times: dict[str, datetime] = {}
+    if settings.times:
+        given = read_times(course.root / settings.times, course.settings.timezone or UTC)
+        times, unused = _assigned(given, people, f"a row of {settings.times}")
+        warnings += [f"The time for {key!r} in {settings.times} matches no student." for key in unused]
+    if unmatched := [person.label for person in people if roster and not person.student]:
+        warnings.append(
+            f"Not matched to the roster: {', '.join(unmatched)}. "
+            "Add them, or their Canvas id or email address, to the roster."
+        )
+    worksheet_times = {
+        submission: time
+        for submission, time in worksheet.times.items()
+        if submission in receipts and receipts[submission].platform == "moodle" and submission not in times
+    }
+    times |= worksheet_times
+
+    def with_lateness(person: Standing) -> Standing:
+        if not person.receipt:
+            return person
+        extension = extensions.get(person.id)
+        late = lateness(course.settings, lab, person.receipt, times.get(person.id), extension)
+        if late.percent and strays:
+            doubt = f"It is late, and the extension for {strays[0]!r} may be meant for it. Correct that id."
+            late = replace(late, doubt=doubt)
+        return replace(person, lateness=late)
+
+    return People(list(map(with_lateness, people)), worksheet_times, warnings)
+
+
+def _matched(
+    receipts: Mapping[str, Receipt], roster: Sequence[Student], participants: Mapping[str, tuple[str, ...]]
+) -> list[Standing]:
+    owners = match(receipts, roster, participants)
+    people = []
+    for submission, receipt in receipts.items():
+        student = owners.get(submission)
+        aliases = participants.get(submission, ()) if receipt.platform == "moodle" else ()
+        known_as = (submission, *aliases, *(names_of(student) if student else ()))
+        people.append(Standing(submission, student, receipt, known_as))
+    present = set(owners.values())
+    absent = [student for student in roster if student not in present]
+    return people + [Standing(student.id, student, None, tuple(names_of(student))) for student in absent]
+
+
+def _assigned(
+    values: Mapping[str, T], people: Sequence[Standing], what: str
+) -> tuple[dict[str, T], list[str]]:
+    """The values under the ids of the submissions that they are for, and the keys that name no one."""
+    known = index(people, lambda person: person.aliases)
+    assigned: dict[str, T] = {}
+    for key, value in values.items():
+        named = known.get(id_key(key), [])
+        if len({person.student or id_key(person.id) for person in named}) > 1:
+            labels = " or ".join(person.label for person in named)
+            raise CourseError(f"{key!r}, {what}, could be {labels}. Use the student's email address.")
+        for person in named:
+            if person.receipt and assigned.setdefault(person.id, value) != value:
+                raise CourseError(f"{key!r}, {what}, is the second for {person.label}. Keep one.")
+    return assigned, [key for key in values if id_key(key) not in known]

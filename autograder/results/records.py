@@ -1,0 +1,71 @@
+"""All that is stored about one lab: its reports and its log."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from autograder.course import Course
+from autograder.lab import Lab
+from autograder.report import Report
+from autograder.results.entries import Entry
+from autograder.results.log import Log
+from autograder.results.scores import Score, lab_maxima, score_of, scores_of
+from autograder.results.shelf import Shelf, reports_folder
+from autograder.results.store import Store
+
+
+def local_user() -> str:
+    """The name that the log gives to whoever runs a command."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container may run under a number that has no name
+        return "instructor"
+
+
+class Records:
+    """Holds the store open, so close it. Threads that share it must take turns."""
+
+    def __init__(self, course: Course, lab: str) -> None:
+        self.course, self.lab = course, course.lab(lab)
+        self.maxima = lab_maxima(self.lab)
+        self.shelf = Shelf(reports_folder(course, lab), lab)
+        self.log = Log()
+        self._store = Store(course.root)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Reads what has been added to the log, by any process."""
+        self.log.extend(self._store.read(self.lab.name, after=self.log.last_id))
+
+    @contextmanager
+    def writing(self) -> Iterator[list[Entry]]:
+        """Gives a list to add entries to, and stores all of them or none. Meanwhile `log` is up to date."""
+        entries: list[Entry] = []
+        with self._store.transaction():
+            self.catch_up()
+            yield entries
+            for entry in entries:
+                self._store.append(self.lab.name, entry)
+        self.catch_up()
+
+    def report(self, submission: str) -> Report:
+        return self.shelf.read(submission)[0]
+
+    def release(self, digest: str) -> Lab:
+        """The version of the lab with this digest, or else the present one."""
+        return next((lab for lab in self.lab.earlier if lab.digest == digest), self.lab)
+
+    def scores(self, submission: str) -> dict[str, Score]:
+        """The score of each of a submission's answers, by name."""
+        return scores_of(self.lab, self.shelf.summary(submission), self.log)
+
+    def scores_for(self, name: str) -> dict[str, Score]:
+        """The score of each answer to one exercise or question, by submission."""
+        summaries = self.shelf.summaries().items()
+        found = {
+            submission: score_of(name, self.maxima, summary, self.log) for submission, summary in summaries
+        }
+        return {submission: score for submission, score in found.items() if score}
+
+    def close(self) -> None:
+        self._store.close()

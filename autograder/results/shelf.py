@@ -1,0 +1,107 @@
+"""The folder reports/LAB/, read into summaries: a large class's whole reports would take hundreds of MB."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.course import Course
+from autograder.errors import CourseError
+from autograder.report import ExerciseReport, Report, parse_report
+
+
+@dataclass(frozen=True, slots=True)
+class AnswerSummary:
+    max_score: float
+    auto_score: float | None  # None where a person has to mark the answer
+    is_written: bool
+    is_empty: bool
+    words: str = ""  # of a written answer
+    checks: int = 0  # a hash of the checks' titles and points; 0 where none ran
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What grades need of one report."""
+
+    digest: str
+    report: Report  # without its answers and its notebook
+    answers: Mapping[str, AnswerSummary]
+
+    @property
+    def file(self) -> str:
+        """Tells one handed-in file from another."""
+        return self.report.sha256 or self.digest
+
+
+def reports_folder(course: Course, lab: str) -> Path:
+    return course.root / "reports" / lab
+
+
+def graded_labs(course: Course) -> list[str]:
+    return [lab for lab in course.lab_names if any(reports_folder(course, lab).glob("*.json"))]
+
+
+def summarise(report: Report, content: bytes) -> Summary:
+    """Summarises a report, whose file holds `content`."""
+    answers = {exercise.name: _of_exercise(exercise) for exercise in report.exercises}
+    for written in report.written:
+        is_empty = not (written.text.strip() or written.pictures or written.cells)
+        # What the student added elsewhere may be this answer.
+        auto_score = 0.0 if is_empty and not report.unclaimed else None
+        words = " ".join(written.text.split())
+        answers[written.name] = AnswerSummary(
+            written.max_score, auto_score, is_written=True, is_empty=is_empty, words=words
+        )
+    light = report.model_copy(update={"exercises": [], "written": [], "unclaimed": [], "notebook": []})
+    return Summary(hashlib.sha256(content).hexdigest(), light, answers)
+
+
+def _of_exercise(exercise: ExerciseReport) -> AnswerSummary:
+    checks = tuple((check.name, check.max_score) for check in exercise.checks)
+    return AnswerSummary(
+        exercise.max_score,
+        min(max(exercise.score, 0), exercise.max_score),
+        is_written=False,
+        is_empty=exercise.outcome == "not_attempted",
+        checks=hash(checks) if checks else 0,
+    )
+
+
+class Shelf:
+    """Reads a report again only when its file has changed."""
+
+    def __init__(self, folder: Path, lab: str) -> None:
+        self.folder, self._lab = folder, lab
+        self._known: dict[str, tuple[tuple[int, int, int], Summary]] = {}
+
+    def path(self, submission: str) -> Path:
+        return self.folder / f"{submission}.json"
+
+    def submissions(self) -> list[str]:
+        """The ids that have a report, in order."""
+        names = os.listdir(self.folder) if self.folder.is_dir() else []
+        # macOS writes a hidden twin of each file to a drive of another format.
+        reports = [name for name in names if name.endswith(".json") and not name.startswith("._")]
+        return [name.removesuffix(".json") for name in sorted(reports)]
+
+    def summaries(self) -> dict[str, Summary]:
+        """By submission, in order."""
+        return {submission: self.summary(submission) for submission in self.submissions()}
+
+    def summary(self, submission: str) -> Summary:
+        status = os.stat(f"{self.folder}/{submission}.json")
+        stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
+        if submission not in self._known or self._known[submission][0] != stamp:
+            self._known[submission] = stamp, summarise(*self.read(submission))
+        return self._known[submission][1]
+
+    def read(self, submission: str) -> tuple[Report, bytes]:
+        """The whole report, and its file's content."""
+        path = self.path(submission)
+        content = path.read_bytes()
+        report = parse_report(content, path)
+        if (report.student, report.lab) != (submission, self._lab):
+            raise CourseError(f"{path} is the report on {report.student} for {report.lab}. Remove it.")
+        return report, content

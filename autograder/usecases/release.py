@@ -1,0 +1,35 @@
+"""Releases labs, and tells nbgrader's gradebook of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from autograder.authoring import release as build
+from autograder.course import Course
+from autograder.errors import CourseError
+from autograder.platforms.nbgrader.sync import open_lab
+
+
+def chosen_labs(course: Course, names: Sequence[str]) -> list[str]:
+    """The labs with these names, or without any, every lab."""
+    labs = list(dict.fromkeys(names or course.lab_names))
+    if not labs:
+        raise CourseError("This course has no lab in source/. Start one with `autograder new LAB`.")
+    return labs
+
+
+def stale_folders(course: Course, labs: Sequence[str]) -> list[Path]:
+    """The folders that a release would change."""
+    with build.staged(course, labs) as stage:
+        return build.stale(course, labs, stage)
+
+
+def release_labs(course: Course, labs: Sequence[str]) -> None:
+    """Replaces release/ and solutions/, if every lab passes the gate."""
+    with build.staged(course, labs) as stage:
+        for lab in labs:
+            build.require_fair_scores(course, lab, stage)
+        for lab in labs:
+            with open_lab(course, lab) as opened:
+                opened.read_in()  # an upgrade takes what is in release/ for what students were asked
+                build.install(course, [lab], stage)
+                opened.sync_marks()
