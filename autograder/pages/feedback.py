@@ -3,14 +3,12 @@
 import re
 import zipfile
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 from autograder.course import Course
 from autograder.files import write_whole
 from autograder.pages.render import render
 from autograder.report import Report
-from autograder.results.entries import RubricItem
 from autograder.results.records import Records
 from autograder.results.scores import Score
 from autograder.results.standing import LabGrades, Standing
@@ -80,8 +78,8 @@ def _rubric(records: Records, score: Score) -> list[tuple[str, list[RubricLine]]
     rubric, met = records.log.rubrics.get(score.name), score.mark.items if score.mark else None
     if not rubric or met is None or score.value is None:
         return []
-    shown: list[RubricItem] = [item for item in rubric.items if item.expected or item.id in met]
-    return [
-        (group, [RubricLine(item.text, item.points, item.id in met) for item in items])
-        for group, items in groupby(shown, key=lambda item: item.group)
-    ]
+    groups: dict[str, list[RubricLine]] = {}
+    for item in rubric.items:
+        if item.expected or item.id in met:
+            groups.setdefault(item.group, []).append(RubricLine(item.text, item.points, item.id in met))
+    return list(groups.items())

@@ -1,18 +1,19 @@
-"""What the feedback page and the class report share."""
+"""Fills the templates of every page."""
 
 import functools
 from collections.abc import Mapping
 from datetime import datetime
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from autograder.pages.markup import code_lines, comment, markdown, sentence
 from autograder.results.tables import points
 
 
-def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+def render(template: str, package: str = "autograder.pages", /, **values: object) -> str:
+    """Fills a template from the folder templates/ of `package`, or else of this package."""
+    return _environment(package).get_template(template).render(values)
 
 
 _recurring = functools.lru_cache(512)(markdown)  # as the lab's own text does
@@ -27,9 +28,10 @@ def _moment(time: datetime) -> str:
 
 
 @functools.cache
-def _environment() -> Environment:
+def _environment(package: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader("autograder.pages"),
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("autograder.pages")]),
+        auto_reload=False,
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

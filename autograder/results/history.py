@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 
 from autograder.results.entries import Mark
 from autograder.results.log import Log
@@ -38,10 +39,19 @@ def mark_history(log: Log, submission: str, name: str) -> list[Event]:
     """Each mark on one answer, oldest first."""
     filing = log.filing(submission)
     versions = log.names_of_version(submission, filing.versions.get(name, "")) if filing else set()
+    marks = log.history(submission, name)
     return [
         Event(mark.id, mark.time, mark.author, name, _in_words(mark, log, mark.version in versions))
-        for mark in log.history(submission, name)
+        for mark, later in zip_longest(marks, marks[1:])
+        if not (later and _is_typed_on(mark, later))
     ]
+
+
+def _is_typed_on(mark: Mark, later: Mark) -> bool:
+    """Whether the later mark only goes on with a comment that was saved while it was being typed."""
+    ignored = {"id", "time", "request", "comment"}
+    is_longer = bool(mark.comment) and later.comment.startswith(mark.comment)
+    return is_longer and mark.model_dump(exclude=ignored) == later.model_dump(exclude=ignored)
 
 
 def _in_words(mark: Mark, log: Log, is_current: bool) -> str:

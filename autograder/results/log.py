@@ -19,6 +19,7 @@ from autograder.results.entries import (
 class Log:
     def __init__(self) -> None:
         self.last_id = 0
+        self.last_filing = 0
         self.is_upgraded = False
         self.filings: dict[str, list[Filing]] = {}  # by submission, oldest first
         self.marks: dict[str, dict[str, list[Mark]]] = {}  # by submission and name, oldest first
@@ -27,7 +28,7 @@ class Log:
         self.nbgrader_dates: dict[str, NbgraderDate] = {}  # by submission
         self.nbgrader_flags: dict[str, bool] = {}  # by submission
         self.rubrics: dict[str, Rubric] = {}  # by question
-        self._all_rubrics: list[Rubric] = []
+        self.all_rubrics: list[Rubric] = []
         self._same_as: dict[str, dict[str, str]] = defaultdict(dict)
 
     def extend(self, entries: Iterable[Entry]) -> None:
@@ -39,6 +40,7 @@ class Log:
                     self.marks.setdefault(entry.submission, {}).setdefault(entry.name, []).append(entry)
                 case Filing():
                     self.filings.setdefault(entry.submission, []).append(entry)
+                    self.last_filing = entry.id
                     self._same_as[entry.submission] |= entry.same_as
                 case Move():
                     self.moves[entry.old] = entry
@@ -50,7 +52,7 @@ class Log:
                     self.nbgrader_flags[entry.submission] = entry.flagged
                 case Rubric():
                     self.rubrics[entry.name] = entry
-                    self._all_rubrics.append(entry)
+                    self.all_rubrics.append(entry)
                 case Upgrade():
                     self.is_upgraded = True
 
@@ -80,7 +82,7 @@ class Log:
 
     def rubric_when(self, name: str, entry: int) -> Rubric | None:
         """The question's rubric as it stood when the entry with this id was made."""
-        earlier = [rubric for rubric in self._all_rubrics if rubric.name == name and rubric.id < entry]
+        earlier = [rubric for rubric in self.all_rubrics if rubric.name == name and rubric.id < entry]
         return earlier[-1] if earlier else None
 
     def clearance(self, submission: str, hold: str, facts: str) -> Clearance | None:

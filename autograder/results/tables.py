@@ -50,8 +50,11 @@ def squashed(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
-def read_table(path: Path, headings: Headings) -> Table:
-    """The separator and the header row are those under which the most `headings` appear."""
+def read_table(path: Path, headings: Headings, prose: Sequence[str] = ()) -> Table:
+    """Reads a table, by the separator and the header row under which the most `headings` appear.
+
+    Only the fields named in `prose` may hold several lines.
+    """
     text = _text(path)
     readings = {separator: _records(path, text, separator) for separator in ",;\t"}
     starts = [(each, k) for each, records in readings.items() for k in range(min(len(records), 20))]
@@ -77,9 +80,8 @@ def read_table(path: Path, headings: Headings) -> Table:
                 f"{path}, line {line}: there are more cells than headings. "
                 f"Put quotes around any text that holds {separator!r}."
             )
-        if any(
-            "\n" in cells[index] and separator in cells[index] for index in columns.values() if cells[index:]
-        ):
+        short = [cells[index] for field, index in columns.items() if cells[index:] and field not in prose]
+        if any("\n" in cell and separator in cell for cell in short):
             raise CourseError(f"{path}, line {line}: a quote is left open. Close or remove it.")
         cells = (cells + [""] * len(header))[: len(header)]
         if cells != header:

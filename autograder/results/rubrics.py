@@ -1,0 +1,81 @@
+"""A question's rubric. It starts as the master's marking guide, and lives in the log once it is used."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from autograder.errors import CourseError
+from autograder.master.rubric import Guide
+from autograder.results.entries import Rubric, RubricItem
+from autograder.results.marks import StaleMark
+from autograder.results.records import Records
+from autograder.results.scores import rubric_total
+from autograder.results.tables import points
+
+MAX_ITEMS, MAX_ITEM_CHARACTERS = 20, 2000
+
+
+@dataclass(frozen=True)
+class Rescore:
+    submission: str
+    before: float
+    after: float
+
+
+def guide_items(guide: Guide) -> tuple[RubricItem, ...]:
+    return tuple(RubricItem(**vars(item)) for item in guide.items)
+
+
+def current_rubric(records: Records, name: str, guide: Guide) -> Rubric:
+    """The log's rubric, or else the guide's, whose id is 0. So an edit to the master moves no mark."""
+    from_guide = Rubric(author="the master", name=name, out_of=records.maxima[name], items=guide_items(guide))
+    return records.log.rubrics.get(name, from_guide)
+
+
+def guide_has_changed(records: Records, name: str, guide: Guide) -> bool:
+    """Whether the master's items differ from those that marking began with."""
+    first = next((rubric for rubric in records.log.all_rubrics if rubric.name == name), None)
+    return first is not None and first.items != guide_items(guide)
+
+
+def rescores(records: Records, rubric: Rubric, items: Sequence[RubricItem]) -> list[Rescore]:
+    """Whose score would change, and how, if the rubric had these items."""
+    found = []
+    for submission, score in records.scores_for(rubric.name).items():
+        mark = score.mark
+        if mark and mark.items is not None and mark.score is None:
+            before = rubric_total(rubric.items, mark.items, mark.out_of)
+            after = rubric_total(items, mark.items, mark.out_of)
+            found += [Rescore(submission, before, after)] if before != after else []
+    return found
+
+
+def preview_digest(changes: Sequence[Rescore]) -> str:
+    """Stands for a preview, so that an edit is made only if it does what its author saw."""
+    return hashlib.sha256(repr(changes).encode()).hexdigest()[:16] if changes else ""
+
+
+def edit_rubric(records: Records, guide: Guide, new: Rubric, seen: int, previewed: str = "") -> list[Rescore]:
+    """Stores `new`, unless it changes scores in a way that was not previewed. Then returns those changes."""
+    _require_sound(new)
+    with records.writing() as entries:
+        old = current_rubric(records, new.name, guide)
+        if old.id != seen and not (seen == 0 and old.items == guide_items(guide)):
+            raise StaleMark(f"{old.author} has changed the rubric meanwhile. Open it again.")
+        changes = rescores(records, old, new.items)
+        if changes and preview_digest(changes) != previewed:
+            return changes
+        entries += [new] if old.id else [old, new]
+    return []
+
+
+def _require_sound(rubric: Rubric) -> None:
+    if len(rubric.items) > MAX_ITEMS:
+        raise CourseError(f"A rubric has at most {MAX_ITEMS} items.")
+    for item in rubric.items:
+        if not item.text:
+            raise CourseError("Each item needs its text.")
+        if max(map(len, (item.text, item.note, item.group))) > MAX_ITEM_CHARACTERS:
+            raise CourseError(f"An item's text has at most {MAX_ITEM_CHARACTERS:,} characters.")
+        if abs(item.points) > rubric.out_of:
+            raise CourseError(f"An item is worth at most {points(rubric.out_of)}, not {points(item.points)}.")
