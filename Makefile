@@ -12,7 +12,7 @@ READY := .venv/.ready
 ONE_LAB = $(or $(LAB),$(error Name the lab: make $@ LAB=$(firstword $(notdir $(wildcard source/*)))))
 
 .DEFAULT_GOAL := help
-.PHONY: help setup demo release audit run grade formgrader feedback summary export test test-gpu lint bench pins
+.PHONY: help setup demo release audit run grade mark formgrader feedback summary export test test-gpu lint bench pins
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-11s %s\n", $$1, $$2}' Makefile
@@ -41,7 +41,10 @@ run: $(READY) ## Execute the solutions and render them in build/run/ [LAB=]
 grade: $(READY) ## Grade a class into the gradebook (LAB= [FROM=folder or zip])
 	$(BIN)/autograder grade $(ONE_LAB) "$(FROM)" $(ARGS)
 
-formgrader: $(READY) ## Mark written answers in the browser [LAB=]
+mark: $(READY) ## Mark answers in the browser, alone or as a team [LAB=]
+	$(BIN)/autograder mark $(LAB) $(ARGS)
+
+formgrader: $(READY) ## Mark in nbgrader's formgrader, one person at a time [LAB=]
 	$(BIN)/autograder formgrader $(LAB) $(ARGS)
 
 feedback: $(READY) ## Write a feedback page for each student (LAB=)

@@ -70,9 +70,12 @@ def test_the_release_is_the_committed_one(demo, lab):
 
 
 def test_it_ends_with_where_the_pages_are(demo):
-    places = [Path(re.split(r": +", line)[1]) for line in demo[1].splitlines()[-4:]]
+    places = [Path(re.split(r": +", line)[1]) for line in demo[1].splitlines()[-5:-1]]
     assert [len(list(folder.glob("*.html"))) for folder in places[::2]] == [5, 5]
     assert all(page.is_file() for page in places[1::2])
+    assert re.fullmatch(
+        r"To try marking: cd \S+/build/demo && \S+ -m autograder mark", demo[1].splitlines()[-1]
+    )
 
 
 def test_the_real_course_gains_no_student(demo):

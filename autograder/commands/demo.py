@@ -1,7 +1,9 @@
 """The whole path in one command, on a synthetic class."""
 
 import contextlib
+import shlex
 import shutil
+import sys
 
 import typer
 
@@ -43,4 +45,5 @@ def demo() -> None:
         pages += [f"{lab}, feedback pages: {write_feedback(course, lab)[0]}"]
         pages += [f"{lab}, class report:   {write_class_report(course, lab)}"]
     say("\n".join(["", *pages]))
+    say(f"To try marking: cd {shlex.quote(str(root))} && {shlex.quote(sys.executable)} -m autograder mark")
     raise typer.Exit(0 if graded else 1)

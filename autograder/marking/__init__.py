@@ -1,0 +1,1 @@
+"""The web application in which staff mark answers: `autograder mark`."""
