@@ -16,6 +16,7 @@ from autograder.commands.options import Labs
 from autograder.course import Course, find_course
 from autograder.grading.grader import default_jobs
 from autograder.report import read_reports
+from benchmarks.marking import bench_marking
 from benchmarks.measure import Cost, measure
 from benchmarks.peers import Peers, Scores
 from benchmarks.synthetic import draw_class, write_class
@@ -29,10 +30,13 @@ def main(
 ) -> None:
     """Time each command from its start to its end, on a synthetic class with a fifth of its answers wrong."""
     say(f"We grade on {default_jobs()} cores, with confinement. nbgrader and Otter grade on one, without.")
-    for lab in labs or find_course().lab_names:
+    for lab in labs or [*find_course().lab_names, "marking"]:
         with tempfile.TemporaryDirectory() as name:
             start_course(Path(name))
-            _bench(find_course(Path(name)), lab, students, min(sample, students), large)
+            if lab == "marking":
+                bench_marking(find_course(Path(name)), 10 * students)
+            else:
+                _bench(find_course(Path(name)), lab, students, min(sample, students), large)
 
 
 def _bench(course: Course, lab: str, size: int, sample: int, large: bool) -> None:
