@@ -66,6 +66,7 @@ class LabSettings(Section):
     times: Path | None = None
     worksheet: Path | None = None
     assume_on_time: bool = False
+    groups: Path | None = None
 
 
 class Settings(Section):
