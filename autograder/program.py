@@ -29,6 +29,7 @@ class Step:
     cell: int  # 0 for a stand-in, which is not in the student's notebook
     line: int
     names: tuple[str, ...]  # what it binds
+    keeps: tuple[str, ...] = ()  # the names that its `import *` must not replace
 
 
 @dataclass(frozen=True)
@@ -117,12 +118,14 @@ def new_namespace(given: dict[str, Any]) -> dict[str, Any]:
 
 def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any]) -> None:
     if step.cell:
+        kept = {name: namespace[name] for name in step.keeps if name in namespace and name not in step.names}
         try:
             exec(_compiled(step), namespace)
         except Exception:
             if not _DEFINITION.match(step.source):
                 raise
             exec(_compiled(step, late_defaults=True), namespace)
+        namespace.update(kept)
         return
     # A stand-in has globals of its own: the student's helpers can't change it, nor it theirs.
     own = {"__name__": "__main__", **given}
@@ -158,7 +161,7 @@ def _with_late_defaults(tree: ast.Module) -> ast.Module:
     def call(name: str, argument: ast.expr) -> ast.expr:
         return ast.Call(ast.Name(name, ast.Load()), [argument], [])
 
-    for node in [each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)]:
+    for node in [child for child in ast.walk(tree) if isinstance(child, ast.FunctionDef)]:
         args = node.args
         last = (args.posonlyargs + args.args)[-len(args.defaults) :]
         args.defaults = [guarded(node, *pair) for pair in zip(last, args.defaults, strict=False)]

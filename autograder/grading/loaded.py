@@ -96,7 +96,7 @@ class LoadedProgram:
                 for step in [step for step in program.steps if step not in self._stalled]:
                     share = _AFTER_STALLS if len(self._stalled) >= _STALLS else 1
                     worker.watchdog.allow(self._policy.cpu_seconds * share)
-                    worker.request("step", fields=(step.source, step.cell, step.line, step.names))
+                    worker.request("step", fields=(step.source, step.cell, step.line, step.names, step.keeps))
             except Stopped as stop:
                 self.close()
                 where = f"The statement at line {step.line} of cell {step.cell}" if step else "An import"

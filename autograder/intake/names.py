@@ -13,23 +13,32 @@ ANY_SLOT = "*"
 
 @dataclass
 class Names:
+    """What a piece of code does with global names."""
+
+    # What happens when the code runs.
     binds: set[str] = field(default_factory=set)
-    now: set[str] = field(default_factory=set)  # read when the code runs
-    later: set[str] = field(default_factory=set)  # read when a function that it defines is called
-    calls: set[str] = field(default_factory=set)
+    reads: set[str] = field(default_factory=set)
+    reads_from_header: set[str] = field(default_factory=set)  # bound by a `for` or `with` around it
+    calls: set[str] = field(default_factory=set)  # `x(...)`, `x.method(...)`
     stores: set[str] = field(default_factory=set)  # `x.a = ...`, `x[i] = ...`, `@x.register`
-    pokes: set[str] = field(default_factory=set)  # `x.method(...)` as a statement, which may change x
-    # How it uses a name, now or later.
-    invoked: set[str] = field(default_factory=set)  # `x(...)`
-    dotted: set[str] = field(default_factory=set)  # `x.a`
-    arguments: set[tuple[str, Slot, str]] = field(default_factory=set)  # function, slot, the name passed
-    # What happens when the function that it defines is called.
-    effects: set[str] = field(default_factory=set)  # globals bound or changed
+    method_owners: set[str] = field(default_factory=set)  # `x.method(...)` as a statement, which may change x
+    # What happens when a function that it defines is called.
+    reads_when_called: set[str] = field(default_factory=set)
+    binds_when_called: set[str] = field(default_factory=set)  # by `global`
+    changes_when_called: set[str] = field(default_factory=set)  # bound or changed
     slots: set[Slot] = field(default_factory=set)
     changed_slots: set[Slot] = field(default_factory=set)
     returns_function: bool = False
+    # At either time.
+    used_as_function: set[str] = field(default_factory=set)  # `x(...)`
+    arguments: set[tuple[str, Slot, str]] = field(default_factory=set)  # function, slot, the name passed
     declared_global: set[str] = field(default_factory=set)
     imports: list[str] = field(default_factory=list)
+
+    @property
+    def mentions(self) -> set[str]:
+        """Every name that it reads, at either time."""
+        return self.reads | self.reads_from_header | self.reads_when_called
 
 
 def names_in(nodes: Iterable[ast.AST]) -> Names:
@@ -50,38 +59,41 @@ def single_imports(node: ast.Import | ast.ImportFrom) -> Iterator[ast.stmt]:
 
 def _visit(node: ast.AST, found: Names) -> None:
     if isinstance(node, ast.Name):
-        (found.now if isinstance(node.ctx, ast.Load) else found.binds).add(node.id)
+        (found.reads if isinstance(node.ctx, ast.Load) else found.binds).add(node.id)
         return
     if isinstance(node, _FUNCTIONS):
         return _visit_function(node, found)
     if isinstance(node, ast.ClassDef):
         _visit_definition(node, found)
         found.slots = _constructor_slots(node)
-        found.returns_function = any(getattr(each, "name", "") == "__call__" for each in node.body)
+        found.returns_function = any(getattr(member, "name", "") == "__call__" for member in node.body)
         return _merge(names_in([*node.bases, *node.keywords, *node.body]), found, hidden=set())
     if isinstance(node, _COMPREHENSIONS):
-        inner = names_in(ast.iter_child_nodes(node))
-        _visit(node.generators[0].iter, found)
-        return _merge(inner, found, hidden=inner.binds)
+        # The first iterable is evaluated outside the comprehension, and all else inside.
+        first = node.generators[0]
+        _visit(first.iter, found)
+        rest = [child for child in ast.iter_child_nodes(node) if child is not first]
+        inner = names_in([first.target, *first.ifs, *rest])
+        targets = names_in(generator.target for generator in node.generators).binds
+        found.binds |= inner.binds - targets  # by `:=`
+        return _merge(inner, found, hidden=targets)
     match node:
         case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
             found.stores |= _root(node)
         case ast.Call(func=ast.Name(id="setattr"), args=[owner, *_]):
             found.stores |= _root(owner)
-        case ast.Attribute(value=ast.Name(id=name)):
-            found.dotted.add(name)
         case ast.Call(func=ast.Name(id=name)):
             found.calls.add(name)
-            found.invoked.add(name)
+            found.used_as_function.add(name)
             passed: list[tuple[Slot, ast.expr]] = [*enumerate(node.args)]
-            passed += [(each.arg, each.value) for each in node.keywords if each.arg]
+            passed += [(keyword.arg, keyword.value) for keyword in node.keywords if keyword.arg]
             found.arguments |= {(name, slot, getattr(value, "id", "")) for slot, value in passed}
         case ast.Call():
             found.calls |= _root(node.func)
         case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
-            found.pokes |= _root(method)
+            found.method_owners |= _root(method)
         case ast.AugAssign(target=ast.Name(id=name)):
-            found.now.add(name)
+            found.reads.add(name)
         case ast.AnnAssign(value=None) | ast.Delete(targets=[ast.Name(), *_]):
             return
         case ast.Import() | ast.ImportFrom():
@@ -110,14 +122,15 @@ def _visit_function(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, f
         _visit_definition(node, found)
     for default in filter(None, [*node.args.defaults, *node.args.kw_defaults]):
         _visit(default, found)
-    arguments = [each for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
-    found.later |= names_in(each.annotation for each in arguments if each.annotation).now
+    arguments = [child for child in ast.iter_child_nodes(node.args) if isinstance(child, ast.arg)]
+    found.reads_when_called |= names_in(arg.annotation for arg in arguments if arg.annotation).reads
     body = names_in([node.body] if isinstance(node, ast.Lambda) else node.body)
-    parameters = {each.arg for each in arguments}
+    parameters = {arg.arg for arg in arguments}
     local = (body.binds | parameters) - body.declared_global
-    changed = body.stores | body.pokes | body.effects
-    found.later |= (body.now | body.later) - local
-    found.effects |= (changed | body.declared_global) - local
+    changed = body.stores | body.method_owners | body.changes_when_called
+    found.reads_when_called |= (body.reads | body.reads_when_called) - local
+    found.changes_when_called |= (changed | body.declared_global) - local
+    found.binds_when_called |= body.declared_global | body.binds_when_called
     slots = _slots(node.args)
     found.slots = set(slots)
     found.changed_slots = {slot for slot, parameter in slots.items() if parameter in changed}
@@ -128,42 +141,41 @@ def _visit_function(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, f
 
 def _slots(arguments: ast.arguments, skip: int = 0) -> dict[Slot, str]:
     """The parameter that takes each argument."""
-    positional = [each.arg for each in (*arguments.posonlyargs, *arguments.args)][skip:]
+    positional = [arg.arg for arg in (*arguments.posonlyargs, *arguments.args)][skip:]
     slots: dict[Slot, str] = dict(enumerate(positional))
-    slots.update({name: name for name in (*positional, *(each.arg for each in arguments.kwonlyargs))})
+    slots.update({name: name for name in (*positional, *(arg.arg for arg in arguments.kwonlyargs))})
     if arguments.vararg or arguments.kwarg:
         slots[ANY_SLOT] = ""
     return slots
 
 
 def _constructor_slots(node: ast.ClassDef) -> set[Slot]:
-    for each in node.body:
-        if isinstance(each, ast.FunctionDef) and each.name == "__init__":
-            return set(_slots(each.args, skip=1))
+    for member in node.body:
+        if isinstance(member, ast.FunctionDef) and member.name == "__init__":
+            return set(_slots(member.args, skip=1))
     return {ANY_SLOT}
 
 
 def _may_return_function(body: list[ast.stmt], uncalled_parameters: set[str]) -> bool:
     """Whether its result holds a function defined inside it, or one that it may have been handed."""
-    functions = {each.name for each in body if isinstance(each, ast.FunctionDef | ast.ClassDef)}
+    functions = {node.name for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     functions |= uncalled_parameters
     last = body[-1]
     return not isinstance(last, ast.Expr) and any(
-        isinstance(each, ast.Lambda) or getattr(each, "id", "") in functions for each in ast.walk(last)
+        isinstance(node, ast.Lambda) or getattr(node, "id", "") in functions for node in ast.walk(last)
     )
 
 
 def _merge(inner: Names, found: Names, hidden: set[str]) -> None:
     """Add what a class body or a comprehension does, apart from the names that it keeps to itself."""
-    for kind in ("now", "later", "calls", "effects"):
+    for kind in ("reads", "reads_when_called", "calls", "binds_when_called", "changes_when_called"):
         getattr(found, kind).update(getattr(inner, kind) - hidden)
     _merge_uses(inner, found, hidden)
 
 
 def _merge_uses(inner: Names, found: Names, hidden: set[str]) -> None:
-    found.invoked |= inner.invoked - hidden
-    found.dotted |= inner.dotted - hidden
-    found.arguments |= {each for each in inner.arguments if each[0] not in hidden}
+    found.used_as_function |= inner.used_as_function - hidden
+    found.arguments |= {argument for argument in inner.arguments if argument[0] not in hidden}
     found.imports += inner.imports
 
 

@@ -46,7 +46,8 @@ def _string(text: str, start: re.Match[str]) -> tuple[str, int]:
     if not quote:
         return start[0], start.end()
     fields: list[str] = []
-    template, at, depth = "", start.end(), 0
+    template: list[str] = []
+    at, depth = start.end(), 0
     while not text.startswith(quote, at):
         size = 1
         if text[at] == "\n" and len(quote) == 1:
@@ -58,27 +59,31 @@ def _string(text: str, start: re.Match[str]) -> tuple[str, int]:
         elif text[at] == "{" and "f" in prefix:
             field, at = _field(text, at + 1)
             fields.append(field)
-            template, depth = template + "{", depth + 1
+            template.append("{")
+            depth += 1
             continue
         elif text[at] == "}" and depth:
             depth -= 1
-        template, at = template + text[at : at + size], at + size
+        template.append(text[at : at + size])
+        at += size
     end = at + len(quote)
     original = text[start.start() : end]
     if not any(sign in field for field in fields for sign in (quote, "\\", "\n", "#")):
         return original, end
     arguments = ", ".join(f"({field})" for field in fields)
-    return f"{prefix.replace('f', '')}{quote}{template}{quote}.format({arguments})", end
+    return f"{prefix.replace('f', '')}{quote}{''.join(template)}{quote}.format({arguments})", end
 
 
 def _field(text: str, at: int) -> tuple[str, int]:
     """The expression that starts here, up to its conversion, its format or the closing brace."""
-    field, depth = "", 0
+    field: list[str] = []
+    depth = 0
     while depth or not (text[at] in ":}" or (text[at] == "!" and text[at + 1] != "=")):
         if start := _COMMENT_OR_QUOTE.match(text, at):
             rewritten, at = _string(text, start)
-            field += rewritten
+            field.append(rewritten)
         else:
             depth += (text[at] in "([{") - (text[at] in ")]}")
-            field, at = field + text[at], at + 1
-    return re.sub(r"=(\s*)\Z", r"\1", field), at
+            field.append(text[at])
+            at += 1
+    return re.sub(r"=(\s*)\Z", r"\1", "".join(field)), at

@@ -8,17 +8,20 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from autograder.intake.budget import Budget
 from autograder.intake.names import Names, names_in, single_imports
 from autograder.intake.syntax import Part, parts_of
 from autograder.program import BLANK
 
-Kind = Literal["import", "definition", "plain", "header", "control", "probe", "broken"]
+Kind = Literal["import", "definition", "plain", "header", "control", "name test", "broken"]
 # What a piece binds its name to, as far as its text tells. Only running it would tell what a "result" is.
-Value = Literal["module", "function", "data", "result"]
+Value = Literal["function", "data", "result"]
 _DATA = (ast.Constant, ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.BinOp, ast.UnaryOp)
 _DATA_FROM_LOOPS = (ast.ListComp, ast.SetComp, ast.DictComp)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_BROKEN_BINDING = re.compile(r"\A(?:\s*(?:[@#].*)?\n)*\s*(?:(?:def|class)\s+(\w+)|(\w+)\s*=)")
+_CONSTANT_PARTS = (ast.Constant, ast.Tuple, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Load)
+_BROKEN_BINDING = re.compile(r"(?:\s|[@#].*\n)*(?:(?:def|class)\s+(\w+)|(\w+)\s*=)")
+_STEPS_PER_PIECE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,8 @@ class Piece:
     in_loop: bool = False
     unfinished: str = ""  # where it has a blank or an error: its code, less comments and docstrings
     value: Value = "result"
+    is_immutable: bool = False  # it binds an import, a function, or a constant such as a number
+    header: "Piece | None" = None  # the header that it stands directly under
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,7 @@ class Statement:
     def keeping(self, wanted: Collection[Piece]) -> str:
         """The source with every other piece emptied. No line moves."""
         text = self.source.encode()
-        kept, done = [], 0
+        kept, done, wanted = [], 0, set(wanted)
         for piece in self.pieces:
             start, end = piece.span
             if piece not in wanted and start >= done:
@@ -52,15 +57,25 @@ class Statement:
         return b"".join([*kept, text[done:]]).decode()
 
 
+def statements_of(source: str, budget: Budget | None = None) -> tuple[Statement, ...]:
+    """A cell's statements. Raises `Refused` if reading them takes more than the budget."""
+    statements, steps = _read_cell(source)
+    if budget:
+        budget.spend(steps)
+    return statements
+
+
 @functools.lru_cache(maxsize=1024)  # most cells are the same in every submission
-def statements_of(source: str) -> tuple[Statement, ...]:
+def _read_cell(source: str) -> tuple[tuple[Statement, ...], int]:
+    """The statements, and the steps that it took to find them."""
     found: list[Statement] = []
-    for part in parts_of(source):
+    budget = Budget()
+    for part in parts_of(source, budget):
         try:
-            found += [_broken(part)] if part.body is None else list(_statements(part, part.body))
+            found += [_broken(part)] if part.body is None else list(_statements(part, part.body, budget))
         except RecursionError:
             found.append(_broken(part))
-    return tuple(found)
+    return tuple(found), budget.spent
 
 
 def _broken(part: Part) -> Statement:
@@ -69,44 +84,65 @@ def _broken(part: Part) -> Statement:
     return Statement(part.text, part.line, (Piece("broken", names, unfinished=part.text),))
 
 
-def _statements(part: Part, body: list[ast.stmt]) -> Iterator[Statement]:
+def _statements(part: Part, body: list[ast.stmt], budget: Budget) -> Iterator[Statement]:
     text = part.text.encode()
     starts = [0, 0, *itertools.accumulate(len(line) + 1 for line in text.split(b"\n"))]
 
     def extent(node: ast.stmt) -> tuple[int, int, int]:
-        line = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        line = min(child.lineno for child in (node, *getattr(node, "decorator_list", ())))
         return (
             line,
             starts[line] + node.col_offset,
             starts[node.end_lineno or line] + (node.end_col_offset or 0),
         )
 
-    def pieces(node: ast.stmt, origin: int, headers: tuple[Names, ...], in_loop: bool) -> Iterator[Piece]:
+    def pieces(node: ast.stmt, origin: int, above: Piece | None) -> Iterator[Piece]:
+        budget.spend(_STEPS_PER_PIECE)
         _, start, end = extent(node)
         span = (start - origin, end - origin)
-        header, inner = _header_and_body(node)
-        names = names_in(header)
-        for outer in headers:
-            names.now -= outer.binds
-            names.calls |= outer.calls
+        own, inner = _header_and_body(node)
+        in_loop = bool(above and above.in_loop) or isinstance(node, ast.For | ast.While)
         if inner:
-            in_loop |= isinstance(node, ast.For | ast.While)
-            yield Piece("header", names, span, conditional=True, in_loop=in_loop)
+            header = Piece("header", names_in(own), span, conditional=True, in_loop=in_loop, header=above)
+            yield header
             for child in inner:
-                yield from pieces(child, origin, (*headers, names), in_loop)
+                yield from pieces(child, origin, header)
         else:
-            unfinished = _bare_code(node) if BLANK.encode() in text[start:end] else ""
-            yield Piece(_kind(node), names, span, bool(headers), in_loop, unfinished, _value(node))
+            yield Piece(
+                _kind(node),
+                names_in(own),
+                span,
+                conditional=above is not None,
+                in_loop=in_loop,
+                unfinished=_bare_code(node) if BLANK.encode() in text[start:end] else "",
+                value=_value(node),
+                is_immutable=_is_immutable(node),
+                header=above,
+            )
 
     for node in body:
         line, start, end = extent(node)
         line += part.line - 1
         if isinstance(node, ast.Import | ast.ImportFrom):
             for single in single_imports(node):
-                piece = Piece("import", names_in([single]), value=_value(single))
+                budget.spend(_STEPS_PER_PIECE)
+                piece = Piece("import", names_in([single]), value=_value(single), is_immutable=True)
                 yield Statement(ast.unparse(single), line, (piece,))
         else:
-            yield Statement(text[start:end].decode(), line, tuple(pieces(node, start, (), False)))
+            found = tuple(pieces(node, start, None))
+            _separate_header_names(found)
+            yield Statement(text[start:end].decode(), line, found)
+
+
+def _separate_header_names(pieces: tuple[Piece, ...]) -> None:
+    """Note each read of a loop's own variable, which needs no earlier binding of that name."""
+    rebound = {name for piece in pieces if piece.kind != "header" for name in piece.names.binds}
+    for piece in pieces:
+        names, header = piece.names, piece.header
+        while header:
+            names.reads_from_header |= (names.reads & header.names.binds) - rebound
+            header = header.header
+        names.reads -= names.reads_from_header
 
 
 def _header_and_body(node: ast.AST) -> tuple[list[ast.AST], list[ast.stmt]]:
@@ -122,7 +158,8 @@ def _header_and_body(node: ast.AST) -> tuple[list[ast.AST], list[ast.stmt]]:
         )
         if is_elif or isinstance(child, ast.ExceptHandler | ast.match_case):
             tests, statements = _header_and_body(child)
-            header, body = header + tests, body + statements
+            header += tests
+            body += statements
         elif isinstance(child, ast.stmt):
             body.append(child)
         else:
@@ -136,14 +173,12 @@ def _kind(node: ast.stmt) -> Kind:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return "import"
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Name):
-        return "probe"  # as in `try: helper` and `except NameError:`
+        return "name test"  # as in `try: helper` and `except NameError:`
     return "control" if isinstance(node, ast.Break | ast.Continue | ast.Raise) else "plain"
 
 
 def _value(node: ast.stmt) -> Value:
     match node:
-        case ast.Import():
-            return "module"
         case ast.ImportFrom() | ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             return "function"
         case ast.AugAssign():
@@ -155,8 +190,14 @@ def _value(node: ast.stmt) -> Value:
     return "result"
 
 
+def _is_immutable(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign) and node.value:
+        return all(isinstance(child, _CONSTANT_PARTS) for child in ast.walk(node.value))
+    return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef)
+
+
 def _bare_code(node: ast.stmt) -> str:
-    for each in ast.walk(node):
-        if isinstance(each, _DEFINITIONS) and ast.get_docstring(each) is not None:
-            del each.body[0]
+    for child in ast.walk(node):
+        if isinstance(child, _DEFINITIONS) and ast.get_docstring(child, clean=False) is not None:
+            del child.body[0]
     return ast.dump(node)

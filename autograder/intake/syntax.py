@@ -1,24 +1,31 @@
 """From a cell's text to Python, line for line: blanks, magics, and the parts around a syntax error."""
 
 import ast
+import bisect
+import contextlib
 import re
 import threading
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
+from autograder.intake.budget import Budget
 from autograder.intake.portability import on_the_cpu, without_newer_syntax
 from autograder.program import BLANK
 
-_STRING_COMMENT_OR_BLANK = re.compile(
-    r"""('''(?:\\.|[^\\])*?'''|\"\"\"(?:\\.|[^\\])*?\"\"\"|'(?:\\.|[^\\'\n])*'|"(?:\\.|[^\\"\n])*"|\#[^\n]*)"""
-    r"|\?{3,}",
-    re.DOTALL,
+# An escaped quote is matched by itself, so that a string which never ends is searched only once.
+_STRING_OR_COMMENT = (
+    r"""'''(?:\\.|[^\\])*?'''|\"\"\"(?:\\.|[^\\])*?\"\"\""""
+    r"""|'(?:\\.|[^\\'\n])*'|"(?:\\.|[^\\"\n])*"|\#[^\n]*|\\."""
 )
+_BLANKS = re.compile(rf"({_STRING_OR_COMMENT})|\?{{3,}}", re.DOTALL)
+_BRACKETS_AND_LINE_ENDS = re.compile(rf"{_STRING_OR_COMMENT}|[][(){{}}\n]", re.DOTALL)
+# `%magic`, `!command`, `x = !command` and `name?`
+_IPYTHON_LINE = re.compile(r"\A\s*[!%?,;/]|=[ \t]*[!%]|\?\s*\Z")
 # These magics run their body in the notebook's namespace.
 _WRAPPING_MAGIC = re.compile(r"^[ \t]*%%(?:time|capture|prun)\b.*|^([ \t]*)%time[ \t]+", re.MULTILINE)
 _NEW_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
-_UNFINISHED = ("never closed", "triple-quoted", "unexpected EOF")
-_MAX_ATTEMPTS = 1000
+_STEPS_PER_CALL = 20  # of Python's parser or of IPython, apart from the text's length
 _FILE = "<notebook>"
 # Some releases of Python 3.11 corrupt their recursion count when two threads build syntax trees at once.
 _PARSING = threading.Lock()
@@ -35,16 +42,22 @@ class Part:
     body: list[ast.stmt] | None  # None where the text is not valid Python
 
 
-def parts_of(source: str) -> list[Part]:
+def parts_of(source: str, budget: Budget) -> list[Part]:
     """The whole cell if it is valid; otherwise its top-level statements, so that an error spoils just one."""
-    text = _STRING_COMMENT_OR_BLANK.sub(lambda match: match[1] or BLANK, on_the_cpu(source))
+    _charge(budget, source)
+    text = _BLANKS.sub(lambda match: match[1] or BLANK, on_the_cpu(source))
     if isinstance(body := _parse(text), list):
         return [Part(text, 1, body)]
     text = _WRAPPING_MAGIC.sub(lambda match: match[1] or "", text)
     if text.lstrip().startswith("%%"):
         return []
-    whole, problem = _attempt(text, 1)
-    return _split(text) if problem else [whole]
+    whole, problem = _translate(text, 1, budget)
+    return _split(text, budget) if problem else [whole]
+
+
+def _charge(budget: Budget, text: str) -> None:
+    """Count the steps of one pass over a text."""
+    budget.spend(_STEPS_PER_CALL + text.count("\n") + len(text) // 4)
 
 
 def _parse(text: str) -> list[ast.stmt] | str:
@@ -57,29 +70,78 @@ def _parse(text: str) -> list[ast.stmt] | str:
     return "'return' outside function" if any(isinstance(node, ast.Return) for node in body) else body
 
 
-def _attempt(text: str, line: int) -> tuple[Part, str]:
+def _translate(text: str, line: int, budget: Budget) -> tuple[Part, str]:
+    """The text as Python that the grader can run, and what is still wrong with it, if anything."""
+    _charge(budget, text)
     body = _parse(text)
-    if isinstance(body, str):
-        translated = _without_magics(without_newer_syntax(text))
-        if isinstance(again := _parse(translated), list):
-            return Part(translated, line, again), ""
-        return Part(translated, line, None), again
-    return Part(text, line, body), ""
+    if isinstance(body, list):
+        return Part(text, line, body), ""
+    _charge(budget, text)
+    translated = _without_magics(without_newer_syntax(text), budget)
+    body = _parse(translated)
+    return (
+        (Part(translated, line, body), "") if isinstance(body, list) else (Part(translated, line, None), body)
+    )
 
 
-def _without_magics(text: str) -> str:
+def _last_lines(text: str) -> list[int]:
+    """For each line, the last line that its brackets, strings and backslashes reach. Both count from 0."""
+    last = list(range(text.count("\n") + 1))
+    opened: list[int] = []
+    line = 0
+    for token in _BRACKETS_AND_LINE_ENDS.findall(text):
+        start, line = line, line + token.count("\n")
+        if token in ("(", "[", "{"):
+            opened.append(line)
+        elif token in (")", "]", "}") and opened:
+            last[opened.pop()] = line
+        elif token != "\n":
+            last[start] = line
+    # What closes on a line may be followed there by something that opens.
+    for line in reversed(range(len(last))):
+        last[line] = last[last[line]]
+    return last
+
+
+def _without_magics(text: str, budget: Budget) -> str:
+    """The text as IPython would run it.
+
+    IPython reads all of its input again after each magic, so it is given one magic at a time.
+    """
     from IPython.core.inputtransformer2 import TransformerManager
 
-    code = re.sub(r"\A(?:[ \t]*\n)+", "", text)
-    try:
-        translated: str = TransformerManager().transform_cell(code)
-    except Exception:  # its tokenizer gives up in many ways on text that is not Python
-        return text
-    return "\n" * (text.count("\n") - code.count("\n")) + translated.removesuffix("\n")
+    ipython = TransformerManager()
+    lines = [line + "\n" for line in text.split("\n")]
+    # These remove pasted prompts, a common indent, and blank lines at the top.
+    cleanups: list[Any] = ipython.cleanup_transforms
+    for clean in cleanups:
+        lines = clean(lines)
+    cleaned = "".join(lines).removesuffix("\n")
+    lines = [""] * (text.count("\n") - cleaned.count("\n")) + cleaned.split("\n")
+    last_lines = _last_lines("\n".join(lines))
+    first = 0
+    while first < len(lines):
+        end = last_lines[first] + 1
+        if _IPYTHON_LINE.search(lines[first]):
+            end = first + 1  # a magic's brackets and quotes mean nothing, but a backslash continues it
+            while end < len(lines) and lines[end - 1].endswith("\\"):
+                end += 1
+            magic = "\n".join(lines[first:end])
+            _charge(budget, magic)
+            indent = magic[: len(magic) - len(magic.lstrip())]
+            with contextlib.suppress(Exception):  # its tokenizer gives up in many ways on what is not Python
+                python = ipython.transform_cell(magic.lstrip()).removesuffix("\n")
+                if python != magic.lstrip():
+                    lines[first:end] = [indent + python] + [""] * (end - first - 1)
+                else:
+                    end = last_lines[first] + 1
+        first = end
+    return "\n".join(lines)
 
 
-def _split(text: str) -> list[Part]:
-    lines = text.split("\n")
+def _split(text: str, budget: Budget) -> list[Part]:
+    """Cut the text at each line that starts a statement at the margin."""
+    lines, last_lines = text.split("\n"), _last_lines(text)
     starts, decorated = [0], lines[0].startswith("@")
     for index, line in enumerate(lines[1:], start=1):
         if _NEW_STATEMENT.match(line):
@@ -87,22 +149,29 @@ def _split(text: str) -> list[Part]:
             decorated = line.startswith("@")
     starts.append(len(lines))
 
+    def next_start(line: int) -> int:
+        return starts[bisect.bisect_right(starts, line)]
+
+    def translate(first: int, end: int) -> tuple[Part, str]:
+        return _translate("\n".join(lines[first:end]), first + 1, budget)
+
     parts: list[Part] = []
-    first = attempts = 0
-    while first < len(starts) - 1:
-        # A line at the margin may lie inside brackets or a long string: take in more until it closes.
-        tried: list[tuple[Part, str]] = []
-        for end in starts[first + 1 :]:
-            tried.append(_attempt("\n".join(lines[starts[first] : end]), starts[first] + 1))
-            attempts += 1
-            if attempts > _MAX_ATTEMPTS or not any(sign in tried[-1][1] for sign in _UNFINISHED):
-                break
-        part, problem = tried[0] if tried[-1][1] else tried[-1]
-        first += 1 if problem else len(tried)
+    first = 0
+    while first < len(lines):
+        end = next_start(first)
+        part, problem = translate(first, end)
+        # A line at the margin may lie inside brackets or a long string: take in more until those close.
+        done, closed = first, end
+        while problem and done < closed:
+            done, closed = closed, next_start(max(last_lines[done:closed]))
+        if closed > end and (longer := translate(first, closed)[0]).body is not None:
+            part, problem, end = longer, "", closed
         if problem and parts and _lost_its_indentation(parts[-1], part, problem):
             top = parts.pop().line
-            part = Part("\n".join(lines[top - 1 : starts[first]]), top, None)
+            part = Part("\n".join(lines[top - 1 : end]), top, None)
+            _charge(budget, part.text)
         parts.append(part)
+        first = end
     return parts
 
 
@@ -110,11 +179,14 @@ def _lost_its_indentation(previous: Part, part: Part, problem: str) -> bool:
     """Whether `part` is the rest of the definition before it."""
     follows_definition = re.search(r"^(def|class)\b", previous.text, re.MULTILINE)
     inner = "indent" in problem or "outside function" in problem
-    belongs_inside = re.search(r"^\s*return\b|\bself\b", part.text, re.MULTILINE)
+    belongs_inside = re.search(r"^[ \t]*return\b|\bself\b", part.text, re.MULTILINE)
     return bool(follows_definition and inner and belongs_inside and not re.match(r"def|class", part.text))
 
 
 def canonical(text: str) -> str:
     """The same for code that differs only in layout and comments."""
     body = _parse(text)
-    return text if isinstance(body, str) else "".join(map(ast.dump, body))
+    try:
+        return text if isinstance(body, str) else "".join(map(ast.dump, body))
+    except RecursionError:
+        return text
