@@ -171,8 +171,9 @@ class Slice:
         for name in sorted(names.reads):
             for value in self._look_up(name, runs_at, site):
                 yield value
-                # Any call may call a function that it is handed, as `sorted` does its key.
-                if names.calls and value.with_code:
+                # A call may also call a function that it is handed, as `sorted` does its key.
+                is_handed = names.calls and value.site.piece.names.reads_when_called
+                if value.with_code and (name in names.calls or is_handed):
                     yield _Call(value.with_code, runs_at)
         # Its functions may be called by the answer, by which time every statement has run.
         for name in sorted(names.reads_when_called):

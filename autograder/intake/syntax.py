@@ -2,16 +2,18 @@
 
 import ast
 import bisect
-import contextlib
 import re
 import threading
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from autograder.intake.budget import Budget
 from autograder.intake.portability import on_the_cpu, without_newer_syntax
 from autograder.program import BLANK
+
+if TYPE_CHECKING:
+    from IPython.core.inputtransformer2 import TransformerManager
 
 # An escaped quote is matched by itself, so that a string which never ends is searched only once.
 _STRING_OR_COMMENT = (
@@ -26,6 +28,7 @@ _IPYTHON_LINE = re.compile(r"\A\s*[!%?,;/]|=[ \t]*[!%]|\?\s*\Z")
 _WRAPPING_MAGIC = re.compile(r"^[ \t]*%%(?:time|capture|prun)\b.*|^([ \t]*)%time[ \t]+", re.MULTILINE)
 _NEW_STATEMENT = re.compile(r"(?!(?:else|elif|except|finally)\b)[^\s#)\]}]")
 _STEPS_PER_CALL = 20  # of Python's parser or of IPython, apart from the text's length
+_LONGEST_MAGIC = 2000  # characters; IPython's patterns are slow on longer ones
 _FILE = "<notebook>"
 # Some releases of Python 3.11 corrupt their recursion count when two threads build syntax trees at once.
 _PARSING = threading.Lock()
@@ -42,8 +45,9 @@ class Part:
     body: list[ast.stmt] | None  # None where the text is not valid Python
 
 
-def parts_of(source: str, budget: Budget) -> list[Part]:
+def parts_of(source: str, budget: Budget | None = None) -> list[Part]:
     """The whole cell if it is valid; otherwise its top-level statements, so that an error spoils just one."""
+    budget = budget or Budget()
     _charge(budget, source)
     text = _BLANKS.sub(lambda match: match[1] or BLANK, on_the_cpu(source))
     if isinstance(body := _parse(text), list):
@@ -58,6 +62,13 @@ def parts_of(source: str, budget: Budget) -> list[Part]:
 def _charge(budget: Budget, text: str) -> None:
     """Count the steps of one pass over a text."""
     budget.spend(_STEPS_PER_CALL + text.count("\n") + len(text) // 4)
+    # Python 3.11 goes over an f-string again for each of its fields.
+    strings = [
+        found[0]
+        for found in _BLANKS.finditer(text)
+        if "f" in text[max(0, found.start() - 2) : found.start()].lower()
+    ]
+    budget.spend(sum(string.count("{") * len(string) for string in strings) // 10_000)
 
 
 def _parse(text: str) -> list[ast.stmt] | str:
@@ -123,20 +134,27 @@ def _without_magics(text: str, budget: Budget) -> str:
     while first < len(lines):
         end = last_lines[first] + 1
         if _IPYTHON_LINE.search(lines[first]):
-            end = first + 1  # a magic's brackets and quotes mean nothing, but a backslash continues it
-            while end < len(lines) and lines[end - 1].endswith("\\"):
-                end += 1
-            magic = "\n".join(lines[first:end])
-            _charge(budget, magic)
-            indent = magic[: len(magic) - len(magic.lstrip())]
-            with contextlib.suppress(Exception):  # its tokenizer gives up in many ways on what is not Python
-                python = ipython.transform_cell(magic.lstrip()).removesuffix("\n")
-                if python != magic.lstrip():
-                    lines[first:end] = [indent + python] + [""] * (end - first - 1)
-                else:
-                    end = last_lines[first] + 1
+            last = first  # a magic's brackets and quotes mean nothing, but a backslash continues it
+            while last + 1 < len(lines) and lines[last].endswith("\\"):
+                last += 1
+            if python := _magic_as_python("\n".join(lines[first : last + 1]), ipython, budget):
+                end = last + 1
+                lines[first:end] = [python] + [""] * (last - first)
         first = end
     return "\n".join(lines)
+
+
+def _magic_as_python(text: str, ipython: "TransformerManager", budget: Budget) -> str | None:
+    """The call that IPython makes of one magic or shell line. None if the text is neither."""
+    _charge(budget, text)
+    magic = text.lstrip()
+    if len(magic) > _LONGEST_MAGIC:
+        return None
+    try:
+        python: str = ipython.transform_cell(magic).removesuffix("\n")
+    except Exception:  # its tokenizer gives up in many ways on text that is not Python
+        return None
+    return None if python == magic else text.removesuffix(magic) + python
 
 
 def _split(text: str, budget: Budget) -> list[Part]:
