@@ -55,20 +55,23 @@ class Slice:
     def widen(self) -> bool:
         """Add the student's statements that mention a value which the slice uses, and say if there were any.
 
-        Text can't tell whether `fill(table)` or `row = table[0]` leads to a change of the table.
+        Text can't tell whether `fill(table)` or `row = table[0]` leads to a change of the table, nor which
+        line of a `try` fails.
         """
         self._is_widened = True
         size, done = len(self._sites), 0
         seen: set[str] = set()
         followed = set(self._bindings.exercises)
         while done < len(self._sites):
-            names = self._sites[done].piece.names
+            site, names = self._sites[done], self._sites[done].piece.names
             done += 1
+            if site.piece.is_try and not site.from_lab:
+                self._add(*self._bindings.statements[site.position[0]])
             for name in sorted((names.mentions | names.binds) - seen):
                 seen.add(name)
                 self._budget.spend(len(self._bindings.binders[name]))
                 functions = self._bindings.global_binders[name]
-                to_follow = [function for site in functions for function in sorted(site.piece.names.binds)]
+                to_follow = [bound for function in functions for bound in sorted(function.piece.names.binds)]
                 if self._bindings.is_changeable(name):
                     to_follow.append(name)
                 self._add_mentions(to_follow, followed)
@@ -112,9 +115,10 @@ class Slice:
                 stack.append((need, True))
                 stack += [(before, False) for part in parts[::-1] for before in self._needs[part][::-1]]
 
-    def _add(self, need: _Need) -> None:
-        """Add something to the slice, with all that it needs."""
-        self._pending.append(need)
+    def _add(self, *needs: _Need) -> None:
+        """Add to the slice, with all that is needed in turn."""
+        self._budget.spend(len(needs))
+        self._pending += needs
         while self._pending:
             need = self._pending.pop()
             if need not in self._needs:
@@ -156,10 +160,8 @@ class Slice:
         else:
             sites = self._bindings.statements[need]
             self._budget.spend(len(sites))
-            # A `try` may test whether a library or a name exists.
-            is_try = sites[0].statement.source.startswith("try")
-            kinds = ("control", "import", "name test") if is_try else ("control", "import")
-            yield from (site for site in sites if site.piece.kind in kinds)
+            # An import decides the flow too, where a `try` tests whether a library exists.
+            yield from (site for site in sites if site.piece.kind in ("control", "import"))
 
     def _needed_to_run(self, site: Site) -> Iterator[_Need]:
         self._sites.append(site)

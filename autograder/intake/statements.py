@@ -13,7 +13,7 @@ from autograder.intake.names import Names, names_in, single_imports
 from autograder.intake.syntax import Part, parts_of
 from autograder.program import BLANK
 
-Kind = Literal["import", "definition", "plain", "header", "control", "name test", "broken"]
+Kind = Literal["import", "definition", "plain", "header", "control", "broken"]
 # What a piece binds its name to, as far as its text tells. Only running it would tell what a "result" is.
 Value = Literal["function", "data", "result"]
 _DATA = (ast.Constant, ast.JoinedStr, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.BinOp, ast.UnaryOp)
@@ -33,6 +33,7 @@ class Piece:
     span: tuple[int, int] = (0, 0)  # its bytes in the statement; a header's take in all that it governs
     conditional: bool = False  # running the statement may not run it
     in_loop: bool = False
+    is_try: bool = False
     unfinished: str = ""  # where it has a blank or an error: its code, less comments and docstrings
     value: Value = "result"
     is_immutable: bool = False  # it binds an import, a function, or a constant such as a number
@@ -103,7 +104,10 @@ def _statements(part: Part, body: list[ast.stmt], budget: Budget) -> Iterator[St
         own, inner = _header_and_body(node)
         in_loop = bool(above and above.in_loop) or isinstance(node, ast.For | ast.While)
         if inner:
-            header = Piece("header", names_in(own), span, conditional=True, in_loop=in_loop, header=above)
+            is_try = isinstance(node, ast.Try)
+            header = Piece(
+                "header", names_in(own), span, conditional=True, in_loop=in_loop, is_try=is_try, header=above
+            )
             yield header
             for child in inner:
                 yield from pieces(child, origin, header)
@@ -172,8 +176,6 @@ def _kind(node: ast.stmt) -> Kind:
         return "definition"
     if isinstance(node, ast.Import | ast.ImportFrom):
         return "import"
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Name):
-        return "name test"  # as in `try: helper` and `except NameError:`
     return "control" if isinstance(node, ast.Break | ast.Continue | ast.Raise) else "plain"
 
 
