@@ -24,7 +24,7 @@ class Answers:
     """The answers in one notebook's code cells."""
 
     def __init__(self, lab: Lab, cells: Sequence[Cell], budget: Budget | None = None) -> None:
-        """Raises `Refused` if reading the cells takes more than the budget, which notebooks may share."""
+        """Raises `Refused` if reading the cells takes more than the budget."""
         budget = budget or Budget()
         self._exercises, self._bindings = lab.names, Bindings(lab, cells, budget)
         self._readings = {name: self._read(name, {}, budget) for name in lab.names}

@@ -247,6 +247,9 @@ def _has_additions(work: Work) -> bool:
 
 def _fingerprint(lab: Lab, work: Work) -> tuple[object, ...]:
     """Equal for two notebooks whose answers differ only in place, layout and comments."""
-    programs = [work.answers.program(name) for name in lab.names if work.answers.attempted(name)]
+    answers, attempted = work.answers, filter(work.answers.attempted, lab.names)
+    programs = [
+        program for name in attempted for program in (answers.program(name), *answers.alternatives(name))
+    ]
     code = [frozenset(canonical(step.source) for step in program.steps) for program in programs]
     return (*code, *work.written.values())
