@@ -1,6 +1,7 @@
 """A cell as top-level statements, each made of the smallest pieces that can be run without the others."""
 
 import ast
+import contextlib
 import functools
 import itertools
 import re
@@ -8,6 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from autograder.errors import Refused
 from autograder.intake.budget import Budget
 from autograder.intake.names import Names, names_in, single_imports
 from autograder.intake.syntax import Part, parts_of
@@ -61,8 +63,7 @@ class Statement:
 def statements_of(source: str, budget: Budget | None = None) -> tuple[Statement, ...]:
     """A cell's statements. Raises `Refused` if reading them takes more than the budget."""
     statements, steps = _read_cell(source)
-    if budget:
-        budget.spend(steps)
+    (budget or Budget()).spend(steps)
     return statements
 
 
@@ -71,11 +72,12 @@ def _read_cell(source: str) -> tuple[tuple[Statement, ...], int]:
     """The statements, and the steps that it took to find them."""
     found: list[Statement] = []
     budget = Budget()
-    for part in parts_of(source, budget):
-        try:
-            found += [_broken(part)] if part.body is None else list(_statements(part, part.body, budget))
-        except RecursionError:
-            found.append(_broken(part))
+    with contextlib.suppress(Refused):  # the caller is refused in turn, once it has paid for these steps
+        for part in parts_of(source, budget):
+            try:
+                found += [_broken(part)] if part.body is None else list(_statements(part, part.body, budget))
+            except RecursionError:
+                found.append(_broken(part))
     return tuple(found), budget.spent
 
 

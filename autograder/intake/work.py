@@ -12,6 +12,7 @@ from typing import Any
 from autograder.errors import Refused
 from autograder.intake.answers import Answers
 from autograder.intake.beside import listed, own_files
+from autograder.intake.budget import MAX_STEPS, Budget
 from autograder.intake.edition import Edition, edition_of
 from autograder.intake.entries import Entry, zip_entries
 from autograder.intake.notebook import AGAIN, MAX_CELL_CHARACTERS, cell_versions, conflict, read_versions
@@ -22,6 +23,7 @@ from autograder.intake.written import Additions, Writing, find_writing
 from autograder.lab import Cell, Lab
 
 MAX_NOTEBOOKS = 50
+MAX_SUBMISSION_STEPS = 5 * MAX_STEPS
 # What Jupyter, editors and git's merge tools save beside a notebook.
 _BACKUP = re.compile(r"(-checkpoint\.ipynb|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.ipynb|~|\.bak|\.orig)$")
 # Pages printed from a notebook carry its name: "lab.ipynb - Colab.pdf".
@@ -64,9 +66,13 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
             unpacked += _opened(entry)
         except Refused as error:
             damaged.append(f"{entry.path} {error}")
+    steps = 0
     for entry in _candidates(unpacked):
+        if steps > MAX_SUBMISSION_STEPS:
+            raise Refused("The notebooks hold too much code to read. Hand in only the one that should count.")
+        budget = Budget()
         try:
-            work = _read(lab, entry)
+            work = _read(lab, entry, budget)
         except _NotThisLab as error:
             foreign.append(f"{entry.path} {error}")
         except Refused as error:
@@ -74,6 +80,7 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
                 damaged.append(f"{entry.path} {error}")
         else:
             readable.append(work)
+        steps += budget.spent
 
     worked = [work for work in readable if _is_worked(lab, work)]
     worked = [work for work in worked if not _BACKUP.search(work.file)] or worked
@@ -132,15 +139,15 @@ def _is_named_notebook(entry: Entry) -> bool:
     return ".ipynb" in entry.path.name.lower() and entry.path.suffix.lower() not in _EXPORTS
 
 
-def _read(lab: Lab, entry: Entry) -> Work:
+def _read(lab: Lab, entry: Entry, budget: Budget) -> Work:
     content = entry.read()
     digest = hashlib.sha256(content).hexdigest()
     versions = []
     for notebook in read_versions(content):
         for found in cell_versions(notebook):
             edition = edition_of(lab, found)
-            cells, notes = _with_retyped_answers(edition.lab, found)
-            answers = Answers(edition.lab, cells)
+            cells, notes = _with_retyped_answers(edition.lab, found, budget)
+            answers = Answers(edition.lab, cells, budget)
             notes += _notes(edition.lab, cells, answers)
             origins = find_origins(edition.lab, cells)
             exercise_cells = {cell.number for cell in map(answers.cell, lab.names) if cell}
@@ -173,18 +180,18 @@ def _renamed(lab: Lab, edition: Edition, writing: Writing) -> Writing:
     )
 
 
-def _with_retyped_answers(lab: Lab, cells: list[Cell]) -> tuple[list[Cell], list[str]]:
+def _with_retyped_answers(lab: Lab, cells: list[Cell], budget: Budget) -> tuple[list[Cell], list[str]]:
     """Treat a text cell as code where it is nothing but code, and holds the only attempt at an exercise."""
     printed = {cell.source for cell in lab.cells}
     texts = [cell for cell in cells if cell.kind in ("markdown", "raw") and cell.source not in printed]
     texts = [cell for cell in texts if len(cell.source) < MAX_CELL_CHARACTERS and "def " in cell.source]
     if not texts:
         return cells, []
-    answers, notes = Answers(lab, cells), []
+    answers, notes = Answers(lab, cells, budget), []
     missing = {name for name in lab.names if not answers.attempted(name)}
     cells = list(cells)
     for cell in texts:
-        pieces = [piece for statement in statements_of(cell.source) for piece in statement.pieces]
+        pieces = [piece for statement in statements_of(cell.source, budget) for piece in statement.pieces]
         defined = {name for piece in pieces for name in piece.names.binds}
         is_code = all(piece.kind != "broken" for piece in pieces) or {cell.grade_id, cell.id} & missing
         if is_code and defined & missing:

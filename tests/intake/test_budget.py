@@ -115,3 +115,17 @@ def test_a_notebook_past_the_budget_is_refused_with_what_to_do(module_toy, grade
     report = grade_files(notebook)
     assert report.status == "refused"
     assert "toy.ipynb holds too much code to read. Remove pasted data" in report.notes[0]
+
+
+def test_text_cells_that_look_like_code_share_the_budget(module_toy, grade_files):
+    notebook = module_toy.solved()
+    notebook["cells"] += [{"cell_type": "markdown", "metadata": {}, "source": f"def {'x' * 400_000}"}] * 10
+    assert "toy.ipynb holds too much code to read" in grade_files(notebook).notes[0]
+
+
+def test_many_notebooks_past_the_budget_are_not_all_read(module_toy, grade_files):
+    notebook = module_toy.solved()
+    notebook["cells"].append({"cell_type": "code", "metadata": {}, "source": "[\n" * 2000 + "]" * 2000})
+    report = grade_files({f"copy{number}.ipynb": notebook for number in range(8)})
+    assert report.status == "refused"
+    assert report.notes[0].startswith("The notebooks hold too much code to read.")

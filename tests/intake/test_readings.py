@@ -18,6 +18,8 @@ from autograder.student.checks import check_answers
 COURSE = find_course(Path(__file__).parents[2])
 ONE = "def one():\n    return 1"
 NINE = "def one():\n    return 9"
+# Without `max`, which `from numpy import *` replaces with one that can't read a generator.
+SPREAD = "def spread(doses):\n    return sorted(abs(dose - mean_dose(doses)) for dose in doses)[-1]"
 
 
 def mean_times(factor):
@@ -26,7 +28,7 @@ def mean_times(factor):
 
 
 def notebook_with(toy, answer, above=(), below=()):
-    notebook = toy.solved(mean_dose=answer)
+    notebook = toy.solved(mean_dose=answer, spread=SPREAD)
     above, below = (
         [{"cell_type": "code", "metadata": {}, "source": text} for text in texts] for texts in (above, below)
     )
@@ -74,6 +76,13 @@ def test_a_right_answer_gets_full_marks(module_toy, grade_files, case):
     factor, above, below = RIGHT[case]
     report = grade_files(notebook_with(module_toy, mean_times(factor), above, below))
     assert [exercise.score for exercise in report.exercises] == [4, 6, 5]
+
+
+@pytest.mark.parametrize("case", RIGHT)
+def test_a_right_answer_passes_the_students_own_checks(module_toy, case):
+    lab, (factor, above, below) = module_toy.course.lab("toy"), RIGHT[case]
+    answers = answers_in(lab, notebook_with(module_toy, mean_times(factor), above, below))
+    assert [item.problem for item in check_answers(lab, answers)] == [None] * 3
 
 
 def test_the_students_own_checks_try_every_reading(module_toy):
