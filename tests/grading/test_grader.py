@@ -136,6 +136,12 @@ def test_a_helper_that_a_later_cell_rebinds_costs_nothing(toy_grader):
     source = "floor = 1\ndef mean_dose(doses):\n    return sum(doses) / max(len(doses), floor)"
     later = toy_grader.solutions["Chart"] + "\nfloor = 100"
     mean = grade(toy_grader, mean_dose=source, Chart=later)[0]
+    assert (mean.score, mean.notes) == (4, [])
+
+
+def test_a_note_says_when_a_later_reading_counts(toy_grader):
+    source = "floor = 100\ndef mean_dose(doses):\n    return sum(doses) / max(len(doses), floor)"
+    mean = grade(toy_grader, mean_dose=source, Chart=toy_grader.solutions["Chart"] + "\nfloor = 1")[0]
     assert mean.score == 4
     assert mean.notes[0].endswith("It was graded with the version that earns the most.")
 
