@@ -10,6 +10,7 @@ from typing import Any
 
 from autograder.errors import CourseError
 from autograder.lab import Lab, lab_from_release
+from autograder.master.files import file_digests
 from autograder.master.releases import read_release, remember, remembered
 from autograder.master.versions import student_version
 from autograder.settings import Settings, read_toml
@@ -67,7 +68,14 @@ class Course:
         """Return the lab as its master stands, with the other versions that were handed out."""
         lab, *earlier = self.releases(name).values()
         others = [(other, self._exercise_names(other)) for other in self.lab_names if other != name]
-        return replace(lab, other_labs=tuple(others), earlier=tuple(earlier))
+        files = file_digests(self.master_path(name).parent)
+        return replace(
+            lab, other_labs=tuple(others), runs=self.runs(name), files=files, earlier=tuple(earlier)
+        )
+
+    def runs(self, lab: str) -> bool:
+        """Tell whether the lab's notebooks are run from the top."""
+        return lab in self.settings.labs and self.settings.labs[lab].run
 
     def releases(self, lab: str) -> dict[str, Lab]:
         """Return each version of a lab by its digest: the master's, the one in release/, and those kept."""

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 CHECK_PREFIX = "check_"
 GIVEN_TAG = "given"
@@ -18,6 +18,7 @@ class Cell:
     source: str
     grade_id: str | None = None
     id: str | None = None
+    is_given: bool = False  # known only of the lab's own cells
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,13 @@ class Exercise:
 
 @dataclass(frozen=True)
 class Question:
-    """A written answer, which a person marks."""
+    """What a person marks: a written answer, a code cell, or a task that has no cell for its answer."""
 
     name: str
     points: float
     prompt: str
-    starter: str
+    starter: str  # for a task, its own text
+    kind: Literal["text", "code", "task"] = "text"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Lab:
     questions: tuple[Question, ...]
     # The exercise names of the course's other labs, by which a notebook for one of them is recognised.
     other_labs: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    runs: bool = False  # its notebooks are run from the top, and not sliced
+    files: tuple[tuple[str, str], ...] = ()  # those beside the master: relative path and digest
     # The other versions of this lab that were handed out. A notebook is read against the likeliest.
     earlier: tuple["Lab", ...] = field(default=(), compare=False, repr=False)
 
@@ -78,12 +82,20 @@ def lab_from_release(name: str, notebook: Mapping[str, Any]) -> Lab:
     given, exercises, questions = [], [], []
     for number, raw in enumerate(notebook["cells"], start=1):
         role = raw["metadata"].get("nbgrader", {})
-        cell = Cell(number, raw["cell_type"], joined(raw["source"]), role.get("grade_id"), raw.get("id"))
-        if GIVEN_TAG in raw["metadata"].get("tags", ()):
+        is_given = GIVEN_TAG in raw["metadata"].get("tags", ())
+        cell = Cell(
+            number, raw["cell_type"], joined(raw["source"]), role.get("grade_id"), raw.get("id"), is_given
+        )
+        if is_given:
             given.append(cell.source)
+        elif role.get("task"):
+            questions.append(
+                Question(role["grade_id"], float(role["points"]), cell.source, cell.source, "task")
+            )
         elif role.get("grade") and role.get("solution"):
             prompt = cells[-1].source if cells else ""
-            questions.append(Question(role["grade_id"], float(role["points"]), prompt, cell.source))
+            kind: Literal["code", "text"] = "code" if cell.kind == "code" else "text"
+            questions.append(Question(role["grade_id"], float(role["points"]), prompt, cell.source, kind))
         elif role.get("grade"):
             exercise = role["grade_id"].removeprefix(CHECK_PREFIX)
             starter = next(earlier.source for earlier in cells if earlier.grade_id == exercise)

@@ -17,19 +17,24 @@ from typing import Any, NoReturn
 
 # What `???` becomes. A subscript is valid on either side of an assignment.
 BLANK = "__blank__[0]"
+# The cell of a step that is the lab's given code, in a lab that runs.
+GIVEN_CELL = -1
+# Where `run_step` can leave the value of a step's last expression.
+LAST_VALUE = "__last_value__"
 _DEFINITION = re.compile(r"@|(?:def|class)\b")
 _CELL_FILE = re.compile(r"<cell (\d{1,9})>")
 
 
 @dataclass(frozen=True)
 class Step:
-    """One top-level statement."""
+    """One top-level statement. In a lab that runs, it may also be a whole cell."""
 
     source: str
     cell: int  # 0 for a stand-in, which is not in the student's notebook
     line: int
     names: tuple[str, ...]  # what it binds
     keeps: tuple[str, ...] = ()  # the names that its `import *` must not replace
+    exercise: str | None = None  # in a lab that runs: the exercise whose time limit it has
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Program:
     exercise: str
     steps: tuple[Step, ...]
     imports: tuple[str, ...] = ()  # every import statement in the steps, those inside functions too
+    runs: bool = False  # the steps are a notebook from its top: they are run once, and not for each check
+    needs: tuple[str, ...] = ()  # in a lab that runs: the names that the answer's value comes from
 
     def line(self, cell: int, line: int) -> str | None:
         """The text of one of the student's lines, if the program holds it."""
@@ -116,13 +123,13 @@ def new_namespace(given: dict[str, Any]) -> dict[str, Any]:
     return vars(module)
 
 
-def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any]) -> None:
+def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any], keep_last: bool = False) -> None:
     if step.cell:
         kept = {name: namespace[name] for name in step.keeps if name in namespace and name not in step.names}
         try:
-            exec(_compiled(step), namespace)
+            exec(_compiled(step, keep_last=keep_last), namespace)
         except Exception:
-            if not _DEFINITION.match(step.source):
+            if keep_last or not _DEFINITION.match(step.source):
                 raise
             exec(_compiled(step, late_defaults=True), namespace)
         namespace.update(kept)
@@ -134,7 +141,7 @@ def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any]) -> No
 
 
 @functools.cache
-def _compiled(step: Step, *, late_defaults: bool = False) -> types.CodeType:
+def _compiled(step: Step, *, late_defaults: bool = False, keep_last: bool = False) -> types.CodeType:
     filename = f"<cell {step.cell}>"
     if step.cell:
         # Decorators such as torch.jit.script read the source back.
@@ -147,8 +154,16 @@ def _compiled(step: Step, *, late_defaults: bool = False) -> types.CodeType:
     flags = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     source = "\n" * (step.line - 1) + step.source + "\n"
     tree = _with_late_defaults(ast.parse(source, filename)) if late_defaults else None
+    tree = _keeping_last_value(ast.parse(source, filename)) if keep_last else tree
     code: types.CodeType = compile(tree or source, filename, "exec", flags)
     return code
+
+
+def _keeping_last_value(tree: ast.Module) -> ast.Module:
+    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        target = ast.copy_location(ast.Name(LAST_VALUE, ast.Store()), last)
+        tree.body[-1] = ast.copy_location(ast.Assign([target], last.value), last)
+    return tree
 
 
 def _with_late_defaults(tree: ast.Module) -> ast.Module:

@@ -66,6 +66,8 @@ class WrittenAnswer(_Record):
     name: str
     max_score: float
     text: str  # empty where the student wrote nothing
+    # "code": a code cell, which is the first of `cells`. "task": the work may be anywhere in the notebook.
+    kind: Literal["text", "code", "task"] = "text"
     question: str | None = None  # as the student was asked it
     pictures: dict[str, str] = {}  # data: URLs, by the address that `text` gives
     cells: list[ShownCell] = []  # code cells that the student added to the answer, with their outputs

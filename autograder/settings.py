@@ -25,6 +25,12 @@ class Limits(Section):
     output_mb: int = Field(16, ge=1)
     file_mb: int = Field(16, ge=1)
     processes: int = Field(1, ge=1)
+    notebook_seconds: float = Field(120, gt=0, allow_inf_nan=False)  # in a lab that runs, for all its cells
+
+
+class ExerciseLimits(Section):
+    cpu_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
+    memory_mb: int | None = Field(None, ge=64)
 
 
 def _moment(value: object) -> datetime:
@@ -67,6 +73,9 @@ class LabSettings(Section):
     worksheet: Path | None = None
     assume_on_time: bool = False
     groups: Path | None = None
+    run: bool = Field(False, strict=True)
+    limits: Limits = Limits()  # only the keys that are written count
+    exercise_limits: dict[str, ExerciseLimits] = {}
 
 
 class Settings(Section):
@@ -76,6 +85,18 @@ class Settings(Section):
     timezone: ZoneInfo | None = None
     late: LatePolicy = LatePolicy()
     labs: dict[str, LabSettings] = {}
+
+    def limits_of(self, lab: str) -> Limits:
+        """Return a lab's limits. Its exercises may share a worker, so the most memory that any gets holds."""
+        own = self.labs.get(lab, LabSettings())
+        limits = self.limits.model_copy(update=own.limits.model_dump(exclude_unset=True))
+        memory = [exercise.memory_mb or 0 for exercise in own.exercise_limits.values()]
+        return limits.model_copy(update={"memory_mb": max([limits.memory_mb, *memory])})
+
+    def exercise_seconds(self, lab: str) -> dict[str, float]:
+        """Return the time limits of those exercises of a lab that have their own."""
+        stated = self.labs.get(lab, LabSettings()).exercise_limits
+        return {name: limits.cpu_seconds for name, limits in stated.items() if limits.cpu_seconds}
 
     def local(self, moment: datetime) -> datetime:
         """In the course's time zone, in which a time without one is read."""

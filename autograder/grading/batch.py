@@ -41,7 +41,12 @@ def grade_submission(grader: Grader, submission: Submission) -> Report:
         notes=[*work.notes, *submission.notes],
         exercises=[_with_program(exercise, view.code[exercise.name]) for exercise in exercises],
         written=[
-            WrittenAnswer(name=question.name, max_score=question.points, **vars(view.written[question.name]))
+            WrittenAnswer(
+                name=question.name,
+                max_score=question.points,
+                kind=question.kind,
+                **vars(view.written[question.name]),
+            )
             for question in lab.questions
         ],
         provenance=_provenance(grader, work.edition.digest),

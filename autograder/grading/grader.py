@@ -14,6 +14,7 @@ from autograder.grading.cache import Cache
 from autograder.grading.diagnosis import Diagnoser
 from autograder.grading.exercise_report import GradedProgram, report_exercise, report_not_attempted
 from autograder.grading.known import Known, answers_from, read_known
+from autograder.grading.notebook_runs import choose_runs
 from autograder.grading.outcome import SuiteOutcome
 from autograder.grading.provenance import suite_digests
 from autograder.grading.runner import Runner
@@ -51,7 +52,7 @@ class Grader:
         """`layers` is the confinement to use; `protected` adds folders that answers must not read."""
         self.lab, self.layers, self.jobs = course.lab(lab), layers, jobs or default_jobs()
         self.seed = course.settings.seed
-        self.solutions = solutions(course.master(lab))
+        self.solutions = solutions(course.master(lab), with_questions=self.lab.runs)
         self._suites = course.suites(lab)
         _require_a_suite_each(self.lab, self._suites)
         self.known: dict[str, Known] = {
@@ -86,7 +87,9 @@ class Grader:
         attempted = [exercise.name for exercise in exercises if answers.attempted(exercise.name)]
         uses = {name: answers.builds_on(name) for name in attempted}
         needed = set(uses).union(*uses.values())
-        own = self._run(answers, [name for name in self.lab.names if name in needed], {}, seed)
+        names = [name for name in self.lab.names if name in needed]
+        chosen = choose_runs(self.runner, answers, names, self.known, seed) if self.lab.runs else {}
+        own = {} if self.lab.runs else self._run(answers, names, {}, seed)
 
         reports = []
         for exercise in exercises:
@@ -95,7 +98,9 @@ class Grader:
                 reports.append(report_not_attempted(exercise, answers.cell(name)))
                 continue
             faulty = [used for used in uses[name] if used not in own or not own[used].outcome.passed]
-            graded, faulty = self._try_stand_ins(answers, own[name], uses[name], faulty, seed)
+            graded, faulty = chosen.get(name) or self._try_stand_ins(
+                answers, own[name], uses[name], faulty, seed
+            )
             diagnosis = None
             if not graded.outcome.passed:
                 self._require_sound([name], seed)

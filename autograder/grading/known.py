@@ -1,12 +1,13 @@
 """An exercise's known answers, from tests/hidden/<lab>/answers/<exercise>.toml."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from autograder.errors import CourseError
 from autograder.intake.answers import Answers
+from autograder.intake.run_answers import RunAnswers
 from autograder.lab import Cell, Lab
 from autograder.settings import Section, read_toml
 
@@ -83,7 +84,13 @@ def read_known(suites: Path, exercise: str, solution: str) -> Known:
 
 
 def answers_from(lab: Lab, sources: Mapping[str, str]) -> Answers:
-    """The answers of a notebook that has just one cell for each exercise."""
+    """The answers of a notebook that has just one cell for each exercise.
+
+    In a lab that runs, they stand among the lab's other cells, and `sources` may fill its code questions too.
+    """
+    if lab.runs:
+        cells = [replace(cell, source=sources.get(cell.grade_id or "", cell.source)) for cell in lab.cells]
+        return RunAnswers(lab, cells)
     return Answers(
         lab, [Cell(number, "code", sources[name]) for number, name in enumerate(lab.names, start=1)]
     )

@@ -17,7 +17,7 @@ from autograder.sandbox.confinement import Policy
 from autograder.sandbox.watchdog import Stopped
 
 # Importing transformers alone can take longer than a check may.
-_IMPORT_SECONDS = 60
+IMPORT_SECONDS = 60
 # Once this many top-level statements have been stopped, each of the rest gets this share of the time limit.
 _STALLS, _AFTER_STALLS = 2, 0.2
 
@@ -35,12 +35,13 @@ class LoadedProgram:
         self._worker: Worker | None = None
         self._check_seed: int | None = None
         self._calls = 0
+        self._loaded = False
         self.switch(program)
 
     def switch(self, program: Program) -> None:
         """Go on with another program. It may inherit the worker, so never do this after a student's."""
         self.program, self._loaded = program, False
-        self._loops = LoopDetector(self._policy.cpu_seconds)
+        self._loops = LoopDetector(self._policy.seconds_for(program.exercise))
         self._stalled: dict[Step, str] = {}
         self._unloadable: CheckFailed | None = None
 
@@ -59,7 +60,7 @@ class LoadedProgram:
         worker = self._worker if self._worker and self._loaded else self._load()
         function = fields["target"][1] if "target" in fields else operation
         if new_clock or self._check_seed is not None:
-            worker.watchdog.allow(self._policy.cpu_seconds)
+            worker.watchdog.allow(self._policy.seconds_for(self.program.exercise))
         if self._loops.loops(function) and worker.watchdog.allowed > self._loops.short_limit:
             worker.watchdog.allow(self._loops.short_limit)
         if self._check_seed is not None:
@@ -68,7 +69,7 @@ class LoadedProgram:
         try:
             kind, content = worker.request(operation, **fields)
         except Stopped as stop:
-            self.close()
+            self._after_stop(stop)
             if stop.kind == "timeout":
                 self._loops.timed_out(function)
             evidence = {"call": call.number, "stopped": stop.kind}
@@ -81,21 +82,28 @@ class LoadedProgram:
             worker, self._worker = self._worker, None
             worker.close()
 
+    def remarks(self) -> list[str]:
+        """Return what else a student should know of a failed check."""
+        return []
+
+    def _after_stop(self, stop: Stopped) -> None:
+        self.close()
+
     def _load(self) -> Worker:
         """A worker with the program loaded. A failing statement costs nothing unless the answer needs it."""
         program = self.program
-        packages = [match[1] for line in program.imports if (match := re.match(r"\w+ (\w+)", line))]
+        packages = packages_of(program)
         if self._worker and not self._worker.has(packages):
             self.close()
         while True:
             worker = self._worker = self._worker or Worker(self._spawner, self._policy, packages)
             step = None
             try:
-                worker.watchdog.allow(_IMPORT_SECONDS)
+                worker.watchdog.allow(IMPORT_SECONDS)
                 worker.request("prepare", imports=list(program.imports))
                 for step in [step for step in program.steps if step not in self._stalled]:
                     share = _AFTER_STALLS if len(self._stalled) >= _STALLS else 1
-                    worker.watchdog.allow(self._policy.cpu_seconds * share)
+                    worker.watchdog.allow(self._policy.seconds_for(program.exercise) * share)
                     worker.request("step", fields=(step.source, step.cell, step.line, step.names, step.keeps))
             except Stopped as stop:
                 self.close()
@@ -148,6 +156,10 @@ class LoadedProgram:
         )
         error.types = raised.types
         return error
+
+
+def packages_of(program: Program) -> list[str]:
+    return [match[1] for line in program.imports if (match := re.match(r"\w+ (\w+)", line))]
 
 
 def garbled() -> CheckFailed:

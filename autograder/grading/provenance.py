@@ -22,7 +22,8 @@ def suite_digests(course: Course, lab: Lab) -> dict[str, str]:
     """Return, for each exercise, a digest of everything in the course that decides its score, but the seed.
 
     That is its points, its suite, the files that the suite may use, the given code, the stand-ins of earlier
-    exercises and the limits. A digest is the same on every machine, and with either kind of line end.
+    exercises, the limits and the lab's files. A digest is the same on every machine, and with
+    either kind of line end.
     """
     folder = course.suites(lab.name)
     files = _read_suite_files(folder)
@@ -31,7 +32,10 @@ def suite_digests(course: Course, lab: Lab) -> dict[str, str]:
     # Any other file may be a helper or the data of every suite.
     shared = files.keys() - suites.values()
     imports = {name: _suites_named_in(files[name], suites) for name in files if name.endswith(".py")}
-    limits = course.settings.limits.model_dump(exclude_defaults=True)
+    limits = course.settings.limits_of(lab.name).model_dump(exclude_defaults=True)
+    # Only what is in use is added, so that a lab without these has the digests that its reports hold.
+    extras = {"seconds": course.settings.exercise_seconds(lab.name), "runs": lab.runs, "files": lab.files}
+    limits |= {name: value for name, value in extras.items() if value}
 
     digests = {}
     stand_ins: dict[str, str] = {}

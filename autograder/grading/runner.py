@@ -92,6 +92,24 @@ class Runner:
             return done
         return self._threads.submit(self._run_suite, program, seed, key)
 
+    def run_together(self, programs: Sequence[Program], seed: int) -> list[SuiteOutcome]:
+        """Run the suites of programs from one notebook that runs. They share a worker, and its one run."""
+        keys = {program: self._cache.key(program, seed) if self._cache else "" for program in programs}
+        stored = {program: self._cache and self._cache.get(key) for program, key in keys.items()}
+        outcomes = {program: SuiteOutcome.from_json(text) for program, text in stored.items() if text}
+        # Each then continues the one before it.
+        missing = sorted(
+            (program for program in keys if program not in outcomes), key=lambda one: len(one.steps)
+        )
+        ran = self._threads.submit(self._run, missing, seed, None).result() if missing else []
+        for program, outcome in zip(missing, ran, strict=True):
+            outcomes[program] = outcome
+            with self._lock:
+                self.ran[program.exercise] += 1
+            if self._cache:
+                self._cache.put(keys[program], outcome.to_json())
+        return [outcomes[program] for program in programs]
+
     def run_check(self, programs: Sequence[Program], seed: int, check: str) -> list[CheckOutcome]:
         """Run one check on each program. They share a worker, so they must be the course's own code."""
         outcomes = self._threads.submit(self._run, programs, seed, check).result() if programs else []

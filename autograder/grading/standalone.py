@@ -10,6 +10,7 @@ from autograder.course import find_course
 from autograder.errors import CourseError, Refused
 from autograder.grading.known import answers_from
 from autograder.grading.loaded import LoadedProgram
+from autograder.grading.loaded_notebook import load
 from autograder.grading.worker_setup import sandbox_setup
 from autograder.intake.answers import Answers
 from autograder.intake.entries import file_entry
@@ -33,7 +34,7 @@ class Labs:
             except (CourseError, Refused, OSError) as error:
                 pytest.fail(str(error), pytrace=False)
         spawner, policy, answers = self._started[suite.parent]
-        return LoadedProgram(spawner, policy, answers.program(exercise))
+        return load(spawner, policy, answers.program(exercise))
 
     def _start(self, folder: Path, submission: Path | None, unconfined: bool) -> None:
         course = find_course(folder)
@@ -41,7 +42,7 @@ class Labs:
         if submission:
             answers = read_work(lab, [file_entry(submission)]).answers
         else:
-            answers = answers_from(lab, solutions(course.master(lab.name)))
+            answers = answers_from(lab, solutions(course.master(lab.name), lab.runs))
         layers = confinement.required() if submission and not unconfined else confinement.offered()
         setup = sandbox_setup(course, lab, layers)
         parent = self._stack.enter_context(closing(WarmParent(setup)))

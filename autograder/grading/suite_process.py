@@ -17,7 +17,7 @@ import pytest
 from autograder.errors import GraderError
 from autograder.grading import plugin
 from autograder.grading.failure import CheckFailed
-from autograder.grading.loaded import LoadedProgram
+from autograder.grading.loaded_notebook import load
 from autograder.grading.outcome import CheckOutcome, Failure, SuiteOutcome
 from autograder.program import Program
 from autograder.sandbox.confinement import Policy
@@ -51,24 +51,28 @@ class _Loop:
         gc.freeze()  # all that is here stays, so no collection need look at it again
         while True:
             programs, seed, check = self._jobs.recv()
-            items = [item for item in suites[programs[0].exercise] if check in (None, item.name)]
+            items = {
+                name: [item for item in suites[name] if check in (None, item.name)]
+                for name in {program.exercise for program in programs}
+            }
             try:
                 self._jobs.send(self._outcomes(session.config, items, programs, seed))
             except GraderError as error:
                 self._jobs.send(error)
 
     def _outcomes(
-        self, config: pytest.Config, items: list[pytest.Item], programs: list[Program], seed: int
+        self, config: pytest.Config, items: dict[str, list[pytest.Item]], programs: list[Program], seed: int
     ) -> list[SuiteOutcome]:
-        if self._errors or not items:
+        if self._errors or not all(items.values()):
             raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
         outcomes = []
-        with closing(LoadedProgram(self._spawner, self._policy, programs[0])) as loaded:
+        with closing(load(self._spawner, self._policy, programs[0])) as loaded:
             config.stash[plugin.LOADED], config.stash[plugin.SEED] = loaded, seed
             for program in programs:
                 loaded.switch(program)
-                ran = {item: _check_outcome(item) for item in sorted(items, key=_heaviest_first)}
-                outcomes.append(SuiteOutcome(tuple(ran[item] for item in items)))
+                suite = items[program.exercise]
+                ran = {item: _check_outcome(item) for item in sorted(suite, key=_heaviest_first)}
+                outcomes.append(SuiteOutcome(tuple(ran[item] for item in suite)))
         return outcomes
 
 

@@ -64,6 +64,11 @@ class Target:
 
         return Result(self._send(call, "call", args, kwargs, number=call.number), call, arguments=arguments)
 
+    def value(self) -> Result:
+        """What the variable holds, as plain data."""
+        call = self._looking(self._name)
+        return Result(self._loaded.request(call, "get", target=self._address), call, self._name)
+
     def raises(self, error: type[Exception], *args: Any, **kwargs: Any) -> None:
         """The call raises `error`, or a subclass of it."""
         try:
@@ -131,6 +136,10 @@ class Target:
         arguments = _arguments(args, kwargs)
         return self._loaded.request(call, operation, target=self._address, arguments=arguments, **fields)
 
+    def _looking(self, text: str) -> Call:
+        history = list(self._history)
+        return Call(0, lambda: "\n".join([*history, text]))
+
     def _call(self, args: Any, kwargs: Any, suffix: str = "") -> Call:
         history = list(self._history)
 
@@ -175,10 +184,6 @@ class Remote(Target):
         arrays = {path: np.asarray(array) for path, array in weights.items()}
         self._loaded.request(call, "load", module=self._address[0], weights=arrays)
         self._history.append("(its weights are set to seeded random values)")
-
-    def _looking(self, text: str) -> Call:
-        history = list(self._history)
-        return Call(0, lambda: "\n".join([*history, text]))
 
 
 def _plain(value: Any) -> Any:

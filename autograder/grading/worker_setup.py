@@ -2,13 +2,15 @@
 
 import ast
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from autograder.course import Course
 from autograder.errors import CourseError
-from autograder.lab import Lab
+from autograder.intake.statements import statements_of
+from autograder.lab import Lab, joined
+from autograder.master.files import lab_files
 from autograder.sandbox import client
 from autograder.sandbox.confinement import Policy
 from autograder.sandbox.parent import Setup
@@ -21,8 +23,27 @@ _HUB_SECONDS = 10
 def sandbox_setup(course: Course, lab: Lab, layers: tuple[str, ...], protected: Iterable[Path] = ()) -> Setup:
     models = {name: fetch_model(name) for name in model_names(course, lab.name)}
     hidden = tuple(path.resolve() for path in (course.root, *protected))
-    policy = Policy(layers, hidden, models, **course.settings.limits.model_dump())
-    return Setup(policy, lab.given, _props(course, lab.name), fork=client.can_fork())
+    policy = Policy(
+        layers,
+        hidden,
+        models,
+        **course.settings.limits_of(lab.name).model_dump(),
+        exercise_seconds=course.settings.exercise_seconds(lab.name),
+        files=lab_files(course.master_path(lab.name).parent),
+        copies=lab.runs and client.can_fork() and course.suites(lab.name).is_dir(),
+    )
+    # A lab that runs has its given code among the steps.
+    given, imports = ((), imports_of(course.master(lab.name))) if lab.runs else (lab.given, ())
+    return Setup(policy, given, _props(course, lab.name), client.can_fork(), imports)
+
+
+def imports_of(notebook: Mapping[str, Any]) -> tuple[str, ...]:
+    """Return the import statements in a notebook's code cells, one for each name."""
+    sources = [joined(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    pieces = [
+        piece for source in sources for statement in statements_of(source) for piece in statement.pieces
+    ]
+    return tuple(dict.fromkeys(text for piece in pieces for text in piece.names.imports))
 
 
 def model_names(course: Course, lab: str) -> list[str]:

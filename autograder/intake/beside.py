@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
 from autograder.intake.entries import Entry
+from autograder.lab import Lab
 
 # What a release, a template repository or a platform puts beside a notebook.
 _SUPPLIED = {"readme.md", "requirements.txt", "check.py", "license", "desktop.ini", "thumbs.db"}
@@ -18,6 +19,11 @@ PICTURES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"}
 def is_supplied(entry: Entry) -> bool:
     """Tell whether a file's name is one that the course or a platform gives, and no student."""
     return entry.path.name.lower() in _SUPPLIED
+
+
+def is_lab_file(entry: Entry, lab: Lab) -> bool:
+    """Tell whether a file has the path of one that was released beside the notebook."""
+    return any(f"/{entry.path}".endswith(f"/{path}") for path, _ in lab.files)
 
 
 def own_files(files: Iterable[Entry], read: Collection[PurePosixPath]) -> list[PurePosixPath]:

@@ -54,10 +54,13 @@ def find_origins(lab: Lab, cells: Sequence[Cell]) -> dict[int, Cell]:
 def question_cells(lab: Lab) -> dict[str, tuple[Cell | None, Cell]]:
     """Return, by each question's name, the text cell that asks it, if any, and the cell for its answer."""
     names = {question.name for question in lab.questions}
+    tasks = {question.name for question in lab.questions if question.kind == "task"}
     pairs = {}
     for above, cell in zip((None, *lab.cells), lab.cells, strict=False):
         if cell.grade_id in names:
-            asks = above and above.kind != "code" and above.grade_id not in names
+            asks = (
+                above and above.kind != "code" and above.grade_id not in names and cell.grade_id not in tasks
+            )
             pairs[cell.grade_id] = (above if asks else None), cell
     return pairs
 
@@ -67,8 +70,21 @@ def words(text: str) -> Words:
     return tuple(re.findall(r"[^\W_]+", text.casefold()))
 
 
+def cells_under_tasks(lab: Lab) -> dict[int, str]:
+    """Return the task's name for each plain cell of the lab between a task and the next heading or role."""
+    tasks = {question.name for question in lab.questions if question.kind == "task"}
+    under: dict[int, str] = {}
+    task = None
+    for cell in lab.cells:
+        if cell.grade_id or (cell.kind == "markdown" and cell.source.lstrip().startswith("#")):
+            task = cell.grade_id if cell.grade_id in tasks else None
+        elif task:
+            under[cell.number] = task
+    return under
+
+
 def heading_of(question: Question) -> str:
-    return first_line(question.starter).replace(TEXT_STUB, "")
+    return first_line(question.starter).replace(TEXT_STUB, "") if question.kind == "text" else ""
 
 
 def first_line(text: str) -> str:
@@ -87,7 +103,9 @@ def _resembled(index: _Index, cell: Cell) -> Cell | None:
 @functools.cache
 def _index(lab: Lab) -> _Index:
     asking = question_cells(lab).values()
-    stubs = [stub for _, stub in asking]
+    # The first line of a code cell or of a task is no heading for an answer.
+    written = {question.name for question in lab.questions if question.kind == "text"}
+    stubs = [stub for _, stub in asking if stub.grade_id in written]
     by_source = defaultdict(list)
     for cell in lab.cells:
         if cell.source.strip():

@@ -16,6 +16,7 @@ from autograder.intake.pictures import (
     Pictures,
     with_addresses,
 )
+from autograder.intake.run_answers import RunAnswers
 from autograder.intake.work import Work
 from autograder.intake.written import Additions, Passage
 from autograder.lab import CHECK_PREFIX, Cell, Lab
@@ -66,6 +67,7 @@ class _Viewer:
         for cell in work.cells:
             if origin := work.origins.get(cell.number):
                 self._copies[origin.number].append(cell)
+        self._kinds = {question.name: question.kind for question in lab.questions}
         self._numbers = {cell.grade_id: cell.number for cell in work.edition.lab.cells if cell.grade_id}
 
     def view(self) -> View:
@@ -79,7 +81,8 @@ class _Viewer:
             seen = [
                 ShownCell("answer", "text", text, pictures=pictures),
                 *cells,
-                *([] if text else unclaimed),
+                *([] if text or (cells and question.kind == "code") else unclaimed),
+                *(self._own_cells() if question.kind == "task" else []),
             ]
             asked = work.edition.asked.get(question.name, question)
             written[question.name] = WrittenView(asked.prompt, text, pictures, cells, _version(seen))
@@ -111,15 +114,29 @@ class _Viewer:
         """Return a written answer's text, pictures and code cells."""
         texts: list[str] = []
         pictures: dict[str, str] = {}
+        is_code = self._kinds[name] == "code"
         for passage in answer.passages:
+            if is_code and passage.cell in answer.code:
+                continue
             own = self._pictures.in_text(passage.cell, passage.text)
             # Jupyter gives the pictures that are pasted into different cells the same name.
             clashes = [address for address, url in own.items() if pictures.get(address, url) != url]
             renamed = {address: f"{address}-{len(texts) + 1}" for address in clashes}
             texts.append(with_addresses(passage.text, renamed))
             pictures |= {renamed.get(address, address): url for address, url in own.items()}
-        cells = [self._code("added", cell, name) for cell in answer.code if cell.number not in self._helpers]
-        return "\n\n".join(texts), pictures, cells
+        homes = self._homes(name) if is_code else []
+        cells = [self._code("answer", cell, name) for cell in answer.code if cell in homes]
+        others = [cell for cell in answer.code if cell not in homes]
+        if self._kinds[name] == "text":
+            others = [cell for cell in others if cell.number not in self._helpers]
+        return "\n\n".join(texts), pictures, cells + [self._code("added", cell, name) for cell in others]
+
+    def _own_cells(self) -> list[ShownCell]:
+        """Return every cell that the student added or changed. A task may be about any of them."""
+        origins = self._work.origins
+        printed = {number: origin.source.strip() for number, origin in origins.items()}
+        own = [cell for cell in self._work.cells if cell.source.strip() != printed.get(cell.number, "")]
+        return [self._code("added", cell) for cell in own]
 
     def _unclaimed(self) -> list[ShownCell]:
         loose = self._work.writing.loose
@@ -134,6 +151,12 @@ class _Viewer:
         steps = self._steps[exercise]
         cells = [self._work.answers.cell(exercise), *([] if steps else self._homes(exercise))]
         sources = [cell.source for cell in dict.fromkeys(cells) if cell] + [step.source for step in steps]
+        if self._lab.runs and steps:
+            # Any statement above the answer may bear on its value, and so may the lab's files.
+            answers = self._work.answers
+            programs = [answers.program(exercise), *answers.alternatives(exercise)]
+            sources += [step.source for program in programs for step in program.steps]
+            sources += [f"{path} {digest}" for path, digest in self._lab.files]
         version = _version(ShownCell("exercise", "code", source) for source in sources)
         return CodeView(steps, version, renamed=None if cells[0] else next(filter(None, cells), None))
 
@@ -161,6 +184,8 @@ class _Viewer:
         added = self._added(filled)
         notebook = added[0]
         for number, shown in filled.items():
+            if shown.role == "answer" and self._kinds[shown.name or ""] == "task":
+                notebook.append(self._printed(work.edition.lab.cells[number - 1]))
             notebook += [shown, *added[number]]
         for exercise in self._lab.exercises:
             if exercise.name in work.edition.lacking:
@@ -199,6 +224,8 @@ class _Viewer:
         return self._code("exercise", cell, name) if cell else ShownCell("exercise", "code", "", name=name)
 
     def _written(self, name: str, written: dict[str, WrittenView], homes: list[Cell]) -> ShownCell:
+        if homes and self._kinds[name] == "code" and not written[name].text:
+            return self._code("answer", homes[0], name)
         cells = homes or [passage.cell for passage in self._work.writing.answers[name].passages]
         number = cells[0].number if cells else None
         return ShownCell("answer", "text", written[name].text, number, name, pictures=written[name].pictures)
@@ -227,9 +254,14 @@ def _steps(work: Work, exercise: str) -> list[Step]:
     """Return the statements of an answer and its helpers, with `???` as the student sees it."""
     if not work.answers.attempted(exercise):
         return []
-    programs = [work.answers.program(exercise), *work.answers.alternatives(exercise)]
-    by_place = {(step.cell, step.line, step.source): step for program in programs for step in program.steps}
-    steps = [by_place[place] for place in sorted(by_place)]
+    if isinstance(work.answers, RunAnswers):
+        steps = work.answers.own_statements(exercise)
+    else:
+        programs = [work.answers.program(exercise), *work.answers.alternatives(exercise)]
+        by_place = {
+            (step.cell, step.line, step.source): step for program in programs for step in program.steps
+        }
+        steps = [by_place[place] for place in sorted(by_place)]
     return [Step(step.source.replace(BLANK, "???"), step.cell, step.line, step.names) for step in steps]
 
 

@@ -11,12 +11,13 @@ from typing import Any
 
 from autograder.errors import Refused
 from autograder.intake.answers import Answers
-from autograder.intake.beside import listed, own_files
+from autograder.intake.beside import is_lab_file, listed, own_files
 from autograder.intake.budget import MAX_STEPS, Budget
 from autograder.intake.edition import Edition, edition_of
 from autograder.intake.entries import Entry, zip_entries
 from autograder.intake.notebook import AGAIN, MAX_CELL_CHARACTERS, cell_versions, conflict, read_versions
 from autograder.intake.origins import find_origins
+from autograder.intake.run_answers import answers_in
 from autograder.intake.statements import statements_of
 from autograder.intake.syntax import canonical
 from autograder.intake.written import Additions, Writing, find_writing
@@ -63,11 +64,12 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
     unpacked: list[Entry] = []
     for entry in files:
         try:
-            unpacked += _opened(entry)
+            unpacked += [entry] if is_lab_file(entry, lab) else _opened(entry)
         except Refused as error:
             damaged.append(f"{entry.path} {error}")
+    own = [entry for entry in unpacked if not is_lab_file(entry, lab)]
     steps = 0
-    for entry in _candidates(unpacked):
+    for entry in _candidates(own):
         if steps > MAX_SUBMISSION_STEPS:
             raise Refused("The notebooks hold too much code to read. Hand in only the one that should count.")
         budget = Budget()
@@ -91,7 +93,7 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
     if not worked and (damaged or not readable):
         found = ", ".join(str(entry.path) for entry in (unpacked or files)[:5]) or "no file"
         raise Refused(" ".join(damaged or foreign) or f"There is no notebook (found {found}). {AGAIN}")
-    beside = own_files(unpacked, {PurePosixPath(work.file) for work in readable})
+    beside = own_files(own, {PurePosixPath(work.file) for work in readable})
     likely = worked or [work for work in readable if _has_additions(work)]
     if beside and not worked:
         raise Refused(
@@ -147,7 +149,7 @@ def _read(lab: Lab, entry: Entry, budget: Budget) -> Work:
         for found in cell_versions(notebook):
             edition = edition_of(lab, found)
             cells, notes = _with_retyped_answers(edition.lab, found, budget)
-            answers = Answers(edition.lab, cells, budget)
+            answers = answers_in(edition.lab, cells, budget)
             notes += _notes(edition.lab, cells, answers)
             origins = find_origins(edition.lab, cells)
             exercise_cells = {cell.number for cell in map(answers.cell, lab.names) if cell}
@@ -187,7 +189,7 @@ def _with_retyped_answers(lab: Lab, cells: list[Cell], budget: Budget) -> tuple[
     texts = [cell for cell in texts if len(cell.source) < MAX_CELL_CHARACTERS and "def " in cell.source]
     if not texts:
         return cells, []
-    answers, notes = Answers(lab, cells, budget), []
+    answers, notes = answers_in(lab, cells, budget), []
     missing = {name for name in lab.names if not answers.attempted(name)}
     cells = list(cells)
     for cell in texts:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from autograder.intake.origins import first_line, heading_of, question_cells, words
+from autograder.intake.origins import cells_under_tasks, first_line, heading_of, question_cells, words
 from autograder.intake.statements import statements_of
 from autograder.lab import TEXT_STUB, Cell, Lab, Question
 
@@ -69,6 +69,7 @@ class _Reader:
         pairs = question_cells(lab)
         self._prompts = {prompt.number: name for name, (prompt, _) in pairs.items() if prompt}
         self._stubs = {stub.number: name for name, (_, stub) in pairs.items()}
+        self._under_tasks = cells_under_tasks(lab)
         self._copies = Counter(origin.number for origin in origins.values())
         self._seen: set[int] = set()  # the lab's cells that have been passed
         self._answers = {name: Additions() for name in self._questions}
@@ -93,8 +94,15 @@ class _Reader:
             self.read_added_cell(cell)
         elif name := self._stubs.get(origin.number):
             self._stand_under(name, origin)
-            if self._claim(name, cell, cell.source) and _is_code(cell):
+            is_answered = self._claim(name, cell, cell.source)
+            if is_answered and (_is_code(cell) or self._questions[name].kind == cell.kind == "code"):
                 self._answers[name].code.append(cell)  # for its outputs
+        elif name := self._under_tasks.get(origin.number):
+            self._stand_under(name, origin)
+            if is_changed and _is_code(cell):
+                self._answers[name].code.append(cell)
+            elif is_changed:
+                self._claim(name, cell, _typed_into(cell, origin))
         elif name := self._prompts.get(origin.number):
             self._stand_under(name, origin)
             if is_split or not _extra_words(origin, cell):

@@ -87,7 +87,7 @@ def _questions(master: Notebook) -> list[tuple[str, float, RawCell]]:
     questions = []
     for cell in master["cells"]:
         role = cell["metadata"].get("nbgrader", {})
-        if role.get("grade") and role.get("solution"):
+        if role.get("task") or (role.get("grade") and role.get("solution")):
             questions.append((role["grade_id"], float(role["points"]), cell))
     return questions
 

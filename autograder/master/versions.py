@@ -22,7 +22,8 @@ def student_version(lab: str, master: Notebook) -> dict[str, Any]:
 def solution_version(lab: str, master: Notebook) -> dict[str, Any]:
     def solved(cell: RawCell) -> str:
         source = joined(cell["source"])
-        return blanks.without_markers(source, cell["cell_type"]) if _role(cell).get("solution") else source
+        has_markers = _role(cell).get("solution") or _role(cell).get("task")
+        return blanks.without_markers(source, cell["cell_type"]) if has_markers else source
 
     return _version(lab, master, solved)
 
@@ -36,9 +37,10 @@ def secrets(lab: str, master: Notebook) -> list[tuple[str, str, str]]:
     ]
 
 
-def solutions(master: Notebook) -> dict[str, str]:
-    """The source of each exercise's solution."""
-    return {_name(cell): joined(cell["source"]) for cell in master["cells"] if _is_answer(cell)}
+def solutions(master: Notebook, with_questions: bool = False) -> dict[str, str]:
+    """The source of each exercise's solution, and if asked for, of each code cell that a person marks."""
+    solved = [cell for cell in master["cells"] if _role(cell).get("solution") and cell["cell_type"] == "code"]
+    return {_name(cell): joined(cell["source"]) for cell in solved if with_questions or _is_answer(cell)}
 
 
 def _version(lab: str, master: Notebook, source_of: Callable[[RawCell], str]) -> dict[str, Any]:
@@ -46,7 +48,7 @@ def _version(lab: str, master: Notebook, source_of: Callable[[RawCell], str]) ->
     notebook = copy.deepcopy(dict(master))
     points = None
     for cell in reversed(notebook["cells"]):
-        points = _role(cell).get("points", points) if _role(cell).get("grade") else points
+        points = _role(cell).get("points", points) if _has_points(cell) else points
         cell["source"] = source_of(cell)
         if cell["cell_type"] == "markdown" and points is not None:
             cell["source"] = cell["source"].replace(POINTS, f"{points:g}")
@@ -59,6 +61,8 @@ def _version(lab: str, master: Notebook, source_of: Callable[[RawCell], str]) ->
 def _blanked(lab: str, cell: RawCell) -> blanks.Blanked:
     source = joined(cell["source"])
     try:
+        if _role(cell).get("task"):
+            return blanks.blank_text(source)
         if not _role(cell).get("solution"):
             blanks.refuse_markers(source)
             return blanks.Blanked(source, ())
@@ -80,11 +84,11 @@ def _check_exercises(lab: str, cells: list[RawCell]) -> None:
     unchecked = []
     for cell in cells:
         name, role = _name(cell), _role(cell)
-        if role.get("grade") and not (isinstance(role.get("points"), int | float) and role["points"] >= 0):
+        if _has_points(cell) and not (isinstance(role.get("points"), int | float) and role["points"] >= 0):
             raise stop(name, "a graded cell needs a number of points")
         if _is_answer(cell):
             if cell["cell_type"] != "code" or not _defines(joined(cell["source"]), name):
-                raise stop(name, f"an answer cell must define a function or class called {name}")
+                raise stop(name, f"an answer cell must define a function, class or variable called {name}")
             unchecked.append(CHECK_PREFIX + name)
         elif role.get("grade") and not role.get("solution"):
             if name not in unchecked:
@@ -99,7 +103,14 @@ def _defines(source: str, name: str) -> bool:
         body = ast.parse(source).body
     except SyntaxError:
         return True  # blanking the cell reports this, with its line
-    return any(isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name for node in body)
+    defined = [node.name for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    assignments = [node for node in body if isinstance(node, ast.Assign | ast.AnnAssign)]
+    names = [child for node in assignments for child in ast.walk(node) if isinstance(child, ast.Name)]
+    return name in defined or any(child.id == name and isinstance(child.ctx, ast.Store) for child in names)
+
+
+def _has_points(cell: RawCell) -> bool:
+    return bool(_role(cell).get("grade") or _role(cell).get("task"))
 
 
 def _is_answer(cell: RawCell) -> bool:

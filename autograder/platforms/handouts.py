@@ -25,6 +25,7 @@ _MODULES = [
     "lab.py",
     "no_gpu.py",
     "program.py",
+    "running.py",
     "shown.py",
     "intake/*.py",
     "student/*.py",
@@ -78,14 +79,14 @@ def _released(course: Course, name: str) -> Lab:
         released = lab_from_release(name, json.loads(path.read_bytes()))
     except (FileNotFoundError, ValueError) as error:
         raise CourseError(f"{name} has no release. Run `autograder release {name}` first.") from error
-    if replace(released, other_labs=lab.other_labs) != lab:
+    if replace(released, other_labs=lab.other_labs, runs=lab.runs, files=lab.files) != lab:
         raise CourseError(f"The release of {name} differs from its master. Run `autograder release {name}`.")
     return lab
 
 
 def _require_passable(course: Course, lab: Lab) -> None:
     """A check that needs the notebook's other cells would fail for the whole class."""
-    answers = answers_from(lab, solutions(course.master(lab.name)))
+    answers = answers_from(lab, solutions(course.master(lab.name), lab.runs))
     for item in check_answers(lab, answers):
         if item.problem:
             raise CourseError(

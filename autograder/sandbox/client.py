@@ -23,6 +23,7 @@ from autograder.sandbox.confinement import Policy
 from autograder.sandbox.watchdog import TICK, Stopped, Watchdog
 
 _REQUEST_LIMIT = 1 << 30
+_COPY_SECONDS = 5  # to start or end a copy, which takes milliseconds
 # What a process brings on itself: by a crash, a timer, a pipe or a file. Any other signal was sent to it.
 _OWN_SIGNALS = {
     signal.Signals[f"SIG{name}"]
@@ -160,8 +161,34 @@ class Worker:
     def request(self, operation: str, **fields: object) -> tuple[str, Any]:
         """The kind of reply and its content, which may be any plain data at all."""
         message = wire.encode((operation, fields), _REQUEST_LIMIT)
+        match self._exchange(wire.LENGTH.pack(len(message)) + message):
+            case "ended", (int(status), _) if status > -signal.NSIG:
+                raise _explain_status(status)
+            case reply:
+                return reply
+
+    def start_copy(self) -> None:
+        """Fork the worker. The copy answers every request until `end_copy`."""
+        self.watchdog.allow(_COPY_SECONDS)
+        kind, _ = self.request("copy")
+        if kind != "value":
+            raise Stopped("garbled", "left the Python process in a state that can't be copied")
+
+    def end_copy(self) -> bool:
+        """Kill the copy, and tell whether the worker and its files are as they were before it."""
+        self.watchdog.allow(_COPY_SECONDS)
+        self.watchdog.end_other_processes()
         try:
-            self._send(wire.LENGTH.pack(len(message)) + message)
+            match self._exchange(b""):
+                case "ended", (_, True):
+                    return True
+        except (Stopped, ProcessLost):
+            pass  # the caller starts another worker
+        return False
+
+    def _exchange(self, message: bytes) -> tuple[str, Any]:
+        try:
+            self._send(message)
             (size,) = wire.LENGTH.unpack(self._receive(wire.LENGTH.size))
             if size > self._limit:
                 raise wire.WireError("is too large")
@@ -188,15 +215,7 @@ class Worker:
             self.watchdog.look()
             time.sleep(TICK)
             self.watchdog.waited()
-        status = self.close()
-        if status >= 0:
-            return Stopped("died", f"ended the Python process, with exit code {status}")
-        if -status in _OWN_SIGNALS:
-            return Stopped("died", f"crashed the Python process ({signal.strsignal(-status)})")
-        return ProcessLost(
-            f"The process that ran an answer was ended by a signal ({signal.strsignal(-status)}), as when "
-            "the machine runs out of memory. Grade again, with fewer --jobs."
-        )
+        return _explain_status(self.close())
 
     def _ask_spawner(self, request: bytes, descriptors: list[int]) -> Any:
         try:
@@ -232,3 +251,15 @@ class Worker:
                 raise ConnectionResetError
             received += chunk
         return bytes(received)
+
+
+def _explain_status(status: int) -> Stopped | ProcessLost:
+    """Say what it means that a worker, or its copy, ended with this exit status."""
+    if status >= 0:
+        return Stopped("died", f"ended the Python process, with exit code {status}")
+    if -status in _OWN_SIGNALS:
+        return Stopped("died", f"crashed the Python process ({signal.strsignal(-status)})")
+    return ProcessLost(
+        f"The process that ran an answer was ended by a signal ({signal.strsignal(-status)}), as when "
+        "the machine runs out of memory. Grade again, with fewer --jobs."
+    )

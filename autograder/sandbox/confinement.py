@@ -2,8 +2,9 @@
 
 import os
 import resource
+import shutil
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -29,6 +30,18 @@ class Policy:
     output_mb: int
     file_mb: int
     processes: int
+    notebook_seconds: float = 120
+    exercise_seconds: dict[str, float] = field(default_factory=dict)  # in place of `cpu_seconds`
+    files: dict[str, Path] = field(default_factory=dict)  # copied into a worker's folder, by relative path
+    copies: bool = False  # a worker forks a copy of itself for each check
+
+    def seconds_for(self, exercise: str | None) -> float:
+        return self.exercise_seconds.get(exercise or "", self.cpu_seconds)
+
+    @property
+    def all_processes(self) -> int:
+        """How many processes a worker may consist of."""
+        return self.processes + self.copies
 
 
 def offered() -> tuple[str, ...]:
@@ -50,11 +63,17 @@ def required() -> tuple[str, ...]:
     return layers
 
 
+def copy_files(files: dict[str, Path], folder: Path) -> None:
+    for name, source in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
+
+
 class Confinement:
     """Prepared once, and entered by every worker that is forked afterwards."""
 
     def __init__(self, policy: Policy, scratch: Path) -> None:
-        self._policy = policy
+        self._policy, self._scratch = policy, scratch
         self._rules = self._filter = None
         models = [file for folder in policy.models.values() for file in (folder, *folder.rglob("*"))]
         self._needed = [str(path) for path in (*libraries.first_files(), *models)]
@@ -65,9 +84,14 @@ class Confinement:
             readable = [*folders, *map(Path, _SYSTEM), Path(sys.base_prefix, "lib"), *models]
             self._rules = landlock.ruleset(readable, [*policy.protected, *packages], scratch)
         if SECCOMP in policy.layers:
-            self._filter = seccomp.compile_filter(may_fork=policy.processes > 1)
-        if SECOND_USER in policy.layers:
-            os.chown(scratch, NOBODY, NOBODY)
+            self._filter = seccomp.compile_filter(may_fork=policy.all_processes > 1)
+
+    def furnish(self) -> None:
+        """Put a copy of the lab's files into the empty working folder, and make all of it the worker's."""
+        copy_files(self._policy.files, self._scratch)
+        if SECOND_USER in self._policy.layers:
+            for path in (self._scratch, *self._scratch.rglob("*")):
+                os.chown(path, NOBODY, NOBODY)
 
     def enter(self, channel: int) -> None:
         """Give up, for good, everything but the descriptor `channel`."""

@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import Any, Self
 
 # By the names that are imported. Each is a dependency of the engine.
-OFFERED = "einops joblib nltk numpy pandas scipy sklearn tokenizers torch tqdm transformers".split()
+OFFERED = (
+    "einops joblib matplotlib nltk numpy pandas scipy sklearn tokenizers torch tqdm transformers".split()
+)
 # Slow imports that few answers need. A spawner makes them when the first such answer comes.
 ON_DEMAND = {
+    "matplotlib": ["matplotlib.pyplot", "matplotlib.backends.backend_agg"],
     "nltk": ["nltk"],
     "pandas": ["pandas"],
     "scipy": ["scipy.special", "scipy.sparse"],
@@ -26,6 +29,7 @@ ON_DEMAND = {
 VARIABLES = {
     "ARROW_DEFAULT_MEMORY_POOL": "system",  # under pandas, Arrow's own pool reserves a gigabyte of addresses
     "JOBLIB_MULTIPROCESSING": "0",  # any `n_jobs` then runs in the answer's own process
+    "MPLBACKEND": "agg",  # draws without a screen
 }
 _CORES = 2
 

@@ -24,8 +24,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from autograder.program import run_given
-from autograder.sandbox import libraries, worker
-from autograder.sandbox.confinement import Confinement, Policy
+from autograder.running import import_from_working_folder
+from autograder.sandbox import copies, libraries, worker
+from autograder.sandbox.confinement import Confinement, Policy, copy_files
 
 READY = b"\0"  # a worker's first byte: whatever happens next is the answer's doing
 
@@ -36,6 +37,7 @@ class Setup:
     given: tuple[str, ...]
     props: str  # source of the objects that suites hand to answers
     fork: bool  # where false, every worker is a fresh process
+    imports: tuple[str, ...] = ()  # statements to run beforehand, so that a notebook's own take no time
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ class _Warm:
 
 def _warm(setup: Setup) -> _Warm:
     libraries.adapt_thread_pools()
-    given = run_given(setup.given)
+    for statement in setup.imports:
+        with contextlib.suppress(Exception):  # the notebook's own import will say what is wrong
+            exec(statement, {})
+    given = _run_given_beside_files(setup)
     props: dict[str, Any] = {"__name__": "props"}
     exec(compile(setup.props, "<props>", "exec"), props)
     if "warm" in props:
@@ -55,9 +60,22 @@ def _warm(setup: Setup) -> _Warm:
     return _Warm(given, props)
 
 
+def _run_given_beside_files(setup: Setup) -> dict[str, Any]:
+    if not (setup.given and setup.policy.files):
+        return run_given(setup.given)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        copy_files(setup.policy.files, Path(folder))
+        import_from_working_folder()
+        return run_given(setup.given)
+
+
 def _work(channel: int, scratch: Path, setup: Setup, warm: _Warm, confinement: Confinement) -> None:
     os.chdir(scratch)
     os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+    if setup.policy.files:
+        import_from_working_folder()
+    if setup.policy.copies and setup.policy.processes == 1:
+        copies.refuse_other_forks()
     confinement.enter(channel)
     gc.enable()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # or it would pass for an error that the answer raised
@@ -92,7 +110,7 @@ def _spawn_workers(requests: socket.socket, scratch: Path, setup: Setup, warm: _
             os.setsid()
             if warm:
                 return _work(channel, scratch, setup, warm, confinement)
-            settings = scratch / "setup"
+            settings = scratch / ".setup"
             settings.write_bytes(pickle.dumps(setup))
             os.set_inheritable(channel, True)
             os.execv(sys.executable, [*command("fresh_worker"), str(channel), str(settings)])
@@ -107,6 +125,7 @@ def _spawn_workers(requests: socket.socket, scratch: Path, setup: Setup, warm: _
             for package in json.loads(request) if warm else ():
                 _import_quietly(libraries.ON_DEMAND[package])
             gc.freeze()  # a collection in the worker would otherwise copy every page
+            confinement.furnish()
             pid = start(channels[0])
             os.close(channels[0])
             try:

@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import os
+import signal
 import struct
 import sys
 import tempfile
@@ -72,6 +73,7 @@ def compile_filter(may_fork: bool) -> bytes:
         allow("fcntl", sc.Arg(1, sc.EQ, command))
     for option in (libc.PR_SET_NAME, libc.PR_GET_NAME):
         allow("prctl", sc.Arg(0, sc.EQ, option))
+    allow("prctl", sc.Arg(0, sc.EQ, libc.PR_SET_PDEATHSIG), sc.Arg(1, sc.EQ, signal.SIGKILL))
     with tempfile.TemporaryFile() as file:
         rules.export_bpf(file)
         file.seek(0)

@@ -30,6 +30,9 @@ class Watchdog:
 
     def __init__(self, pid: int, scratch: Path, policy: Policy) -> None:
         self._process, self._scratch, self._policy = psutil.Process(pid), scratch, policy
+        # The lab's own files are there already, and don't count.
+        size, entries = self._measure_scratch(sys.maxsize) if policy.files else (0, 0)
+        self._max_size, self._max_entries = size + (policy.file_mb << 20), entries + _MAX_FILES
         self.allow(policy.cpu_seconds)
 
     def allow(self, seconds: float) -> None:
@@ -56,47 +59,63 @@ class Watchdog:
         if now - self._looked < TICK:
             return
         self._looked = now
-        cpu = self._cpu()
+        family = self._family()
+        cpu = _cpu(family)
         self._cpu_before = cpu if self._cpu_before is None else self._cpu_before
         self.spent = cpu - self._cpu_before + self._asleep
         if self.spent > self.allowed:
             raise Stopped("timeout", f"was still running after {self.allowed:g} s, and was stopped")
-        if self._policy.processes > 1 and self._processes() > self._policy.processes:
+        if len(family) > self._policy.all_processes:
             raise Stopped("processes", f"ran more than {self._policy.processes} processes at once")
-        if self._scratch_is_full():
+        size, entries = self._measure_scratch(self._max_entries)
+        if size > self._max_size or entries > self._max_entries:
             raise Stopped("files", f"wrote more than {self._policy.file_mb} MB, or {_MAX_FILES} files")
         if now - self._started > _WALL_FACTOR * max(self.allowed, 1):
             raise GraderError("An answer got almost no processor time. Grade again on a less busy machine.")
 
+    def own_cpu(self) -> float:
+        """Return the CPU time that the worker's first process has used."""
+        try:
+            times = self._process.cpu_times()
+        except psutil.Error:
+            return 0
+        return times.user + times.system
+
+    def end_other_processes(self) -> None:
+        """Kill every process that the worker has started."""
+        for process in self._family()[1:]:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
     def _family(self) -> list[psutil.Process]:
-        children = self._process.children(recursive=True) if self._policy.processes > 1 else []
-        return [self._process, *children]
+        """Return the worker, and then the other processes of its session, which none can leave."""
+        family = [self._process]
+        for pid in psutil.pids() if self._policy.all_processes > 1 else ():
+            with contextlib.suppress(OSError, psutil.Error):
+                if pid != self._process.pid and os.getsid(pid) == self._process.pid:
+                    family.append(psutil.Process(pid))
+        return family
 
-    def _cpu(self) -> float:
-        seconds = 0.0
-        with contextlib.suppress(psutil.Error):  # if the worker has died, the next read from it shows that
-            for process in self._family():
-                times = process.cpu_times()
-                seconds += times.user + times.system + times.children_user + times.children_system
-        return seconds
-
-    def _processes(self) -> int:
-        count = 0
-        for pid in psutil.pids():
-            with contextlib.suppress(OSError):
-                count += os.getsid(pid) == self._process.pid
-        return count
-
-    def _scratch_is_full(self) -> bool:
+    def _measure_scratch(self, most_entries: int) -> tuple[int, int]:
+        """Return the bytes and entries in the working folder. Counting stops past `most_entries`."""
         size = entries = 0
         for folder, folders, files in os.walk(self._scratch):
             entries += len(folders) + len(files)
-            if entries > _MAX_FILES:
-                return True
+            if entries > most_entries:
+                break
             for name in files:
                 with contextlib.suppress(OSError):
                     size += os.lstat(os.path.join(folder, name)).st_size
-        return size > self._policy.file_mb << 20
+        return size, entries
+
+
+def _cpu(family: list[psutil.Process]) -> float:
+    seconds = 0.0
+    for process in family:
+        with contextlib.suppress(psutil.Error):  # if the worker has died, the next read from it shows that
+            times = process.cpu_times()
+            seconds += times.user + times.system + times.children_user + times.children_system
+    return seconds
 
 
 def _is_at_work(process: psutil.Process) -> bool:

@@ -14,9 +14,11 @@ import numpy as np
 
 from autograder.no_gpu import run_cuda_on_cpu
 from autograder.program import Blank, Step, locate, new_namespace, run_step
-from autograder.sandbox import libraries, seeding, wire
+from autograder.running import RunningNotebook, import_from_working_folder
+from autograder.sandbox import copies, libraries, seeding, wire
 
 Arguments = tuple[list[Any], dict[str, Any]]
+_MAX_VALUE_CHARACTERS = 10_000
 
 
 class Operations:
@@ -29,6 +31,7 @@ class Operations:
         self._unbound: dict[str, tuple[Step, BaseException]] = {}
         self._objects: list[Any] = []
         self._arguments: dict[int, Arguments] = {}
+        self._notebook: RunningNotebook | None = None
 
     def prepare(self, imports: list[str]) -> None:
         """Begin a program. Imports come first, so that a slow library is not charged to the answer."""
@@ -48,11 +51,34 @@ class Operations:
             raise
         self._steps.append(step)
 
+    def open_notebook(self, imports: list[str]) -> None:
+        """Begin a program that is a notebook from its top."""
+        import_from_working_folder()
+        self.prepare(imports)
+        self._notebook = RunningNotebook()
+        self._namespace = self._notebook.namespace
+
+    def run(self, fields: tuple[Any, ...], with_value: bool) -> str | None:
+        """Run the notebook's next step. `with_value` asks for the text of its last expression's value."""
+        assert self._notebook
+        step = Step(*fields)
+        try:
+            value = self._notebook.run(step)
+        except BaseException as error:
+            self._unbound.update(dict.fromkeys(step.names, (step, self._first_cause(error))))
+            raise
+        return repr(value)[:_MAX_VALUE_CHARACTERS] if with_value and value is not None else None
+
+    def copy(self) -> None:
+        copies.continue_in_copy()
+
     def reset(self, seed: int) -> None:
         """Load the answer anew, so that what one check leaves in a class or a global can't fail the next."""
         seeding.seed_all(seed)
         self._objects.clear()
         self._arguments.clear()
+        if self._notebook:
+            return  # each check has a copy of the process to itself
         self._namespace = new_namespace(self._given)
         for step in self._steps:
             run_step(step, self._namespace, self._given)
@@ -151,9 +177,17 @@ class Operations:
 
         return torch.from_numpy(value.array).clone().requires_grad_(value.requires_grad)
 
+    def _first_cause(self, error: BaseException) -> BaseException:
+        """For a name that a notebook lacks, return the error of the statement that should have set it."""
+        if isinstance(error, NameError) and error.name in self._unbound:
+            return self._unbound[error.name][1]
+        return error
+
     def _describe(self, error: BaseException) -> dict[str, Any]:
         text = None
-        if isinstance(error, NameError) and error.name in self._unbound:
+        if self._notebook:
+            error = self._first_cause(error)
+        elif isinstance(error, NameError) and error.name in self._unbound:
             # The name is missing because the statement that binds it failed.
             step, cause = self._unbound[error.name]
             if isinstance(cause, SyntaxError | Blank | ModuleNotFoundError) or not locate(error):
@@ -188,6 +222,8 @@ def serve(channel: socket.socket, given: dict[str, Any], props: dict[str, Any], 
                 operations.reset(fields.pop("reset"))
             operation: Callable[..., Any] = getattr(operations, name)
             reply = wire.encode(("value", operation(**fields)), limit)
+        except copies.CopyEnded as end:
+            reply = wire.encode(("ended", (end.status, end.is_intact)), limit)
         except wire.WireError as error:
             reply = wire.encode(("unsendable", str(error)), limit)
         except BaseException as error:

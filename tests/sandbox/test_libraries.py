@@ -57,7 +57,7 @@ def test_the_students_own_checks_run_cuda_on_the_cpu_too(toy_grader):
 def test_a_missing_import_says_what_is_available(toy_grader, code):
     check = toy_grader.grade(toy_grader.with_answer("mean_dose", code), only=["mean_dose"])[0].checks[0]
     assert "'dosetools' is not available where answers are graded" in check.headline
-    assert "You may import the standard library, einops, joblib, nltk, numpy, pandas," in check.headline
+    assert "You may import the standard library, einops, joblib, matplotlib, nltk, numpy," in check.headline
     assert ("dosetools" in check.line, check.hint) == (True, None)
 
 
