@@ -1,4 +1,4 @@
-"""What a hidden suite imports. Its checks also take the fixtures `answer` (a `Target`) and `rng`."""
+"""What a hidden suite imports. Its checks also take the fixtures `answer`, `rng` and `files`."""
 
 import functools
 import pickle
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from autograder.grading.compare import as_array, mismatch
 from autograder.grading.failure import AnswerRaised, Shown
+from autograder.grading.plots import Plot
 from autograder.grading.result import Result
 from autograder.grading.target import Layer, Remote, Target
 from autograder.grading.worker_setup import fetch_model
@@ -19,6 +20,7 @@ from autograder.sandbox.wire import Tensor
 __all__ = [
     "AnswerRaised",
     "Layer",
+    "Plot",
     "Remote",
     "Result",
     "Shown",
@@ -36,15 +38,17 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def check(*, weight: float, hint: str, supporting: bool = False) -> pytest.MarkDecorator:
+def check(*, weight: float, hint: str, supporting: bool = False, hidden: bool = False) -> pytest.MarkDecorator:
     """Mark a test as a check. Its docstring's first line is the title that students read.
 
     A `supporting` check, such as "leaves its arguments alone", is one that an answer which does nothing
     could pass. It earns its weight only if some other check passes too.
+
+    A `hidden` check hands over data that students must never see. Its report shows only its metric.
     """
     if weight <= 0 or not hint:
         raise ValueError("a check needs a positive weight and a hint")
-    return pytest.mark.check(weight=weight, hint=hint, supporting=supporting)
+    return pytest.mark.check(weight=weight, hint=hint, supporting=supporting, hidden=hidden)
 
 
 def oracle(function: Callable[P, T]) -> Callable[P, T]:

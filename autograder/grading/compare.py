@@ -1,5 +1,6 @@
 """Compares a result with an expectation in stages (type, shape, values), up to the first that differs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograder.grading.failure import show
+from autograder.sandbox.frames import is_table
 from autograder.sandbox.wire import Opaque, Tensor
 
 
@@ -38,6 +40,12 @@ def as_array(value: Any) -> NDArray[Any] | None:
     """The numbers in a tensor, an array, a number or evenly nested lists; otherwise None."""
     if isinstance(value, Tensor):
         return value.array
+    if is_table(value):
+        dtypes = list(value.dtypes) if value.ndim == 2 else [value.dtype]
+        if not all(dtype.kind in "biuf" for dtype in dtypes):
+            return None
+        numbers: NDArray[Any] = value.to_numpy()
+        return numbers if numbers.dtype != object else value.to_numpy(np.float64, na_value=np.nan)
     if isinstance(value, list | tuple):
         rows = [as_array(row) for row in value]
         arrays = [row for row in rows if row is not None]
@@ -55,8 +63,20 @@ def as_scalar(value: Any) -> Any:
     return array.item() if isinstance(array, np.ndarray) and array.size == 1 else value
 
 
-def mismatch(got: Any, expected: Any, rtol: float, atol: float) -> Mismatch | None:
-    """Lenient about what holds the values: one check asks for the stated type, and charges it once."""
+def mismatch(got: Any, expected: Any, rtol: float, atol: float, ignored: Collection[str] = ()) -> Mismatch | None:
+    """Lenient about what holds the values: one check asks for the stated type, and charges it once.
+
+    `ignored` is what may differ between two tables.
+    """
+    if is_table(expected) and hasattr(expected, "iloc"):
+        from autograder.grading.compare_tables import table_mismatch
+
+        return table_mismatch(got, expected, rtol, atol, ignored)
+    expected = _as_list(expected)
+    if isinstance(expected, dict) and is_table(got) and hasattr(got, "iloc") and got.ndim == 1:
+        got = got.to_dict() if got.index.is_unique else got
+    elif isinstance(expected, list | tuple):
+        got = _as_list(got)
     if isinstance(expected, Tensor | np.ndarray):
         return _arrays(got, expected.array if isinstance(expected, Tensor) else expected, rtol, atol)
     if isinstance(expected, int | float | np.number) and not isinstance(expected, bool):
@@ -65,7 +85,8 @@ def mismatch(got: Any, expected: Any, rtol: float, atol: float) -> Mismatch | No
             return Mismatch("type", described(got), f"a number, {show(expected)}")
         whole = isinstance(expected, int | np.integer)
         tolerance = atol + rtol * abs(float(expected))
-        close = number == expected or (
+        both_nan = np.isnan(float(number)) and np.isnan(float(expected))
+        close = number == expected or both_nan or (
             not whole and abs(float(number) - float(expected)) <= tolerance < np.inf
         )
         return None if close else Mismatch("value", show(got), show(expected))
@@ -81,7 +102,16 @@ def mismatch(got: Any, expected: Any, rtol: float, atol: float) -> Mismatch | No
         if got.keys() != expected.keys():
             return Mismatch("keys", show(got), show(expected))
         return _items(got, expected, expected, rtol, atol)
-    return None if got == expected else Mismatch("value", show(got), show(expected))
+    equal = not (is_table(got) or isinstance(got, np.ndarray)) and got == expected
+    equal = equal.item() if isinstance(equal, np.bool_) else equal
+    # With a missing value of pandas, a comparison is neither true nor false.
+    return None if equal is True or got is expected else Mismatch("value", show(got), show(expected))
+
+
+def _as_list(value: Any) -> Any:
+    """Return the items of a Series, an Index or an array of texts, and any other value as it is."""
+    is_texts = isinstance(value, np.ndarray) and value.dtype.kind in "UO"
+    return value.tolist() if is_texts or (is_table(value) and value.ndim == 1) else value
 
 
 def _items(got: Any, expected: Any, keys: Any, rtol: float, atol: float) -> Mismatch | None:
@@ -106,7 +136,7 @@ def _arrays(got: Any, expected: NDArray[Any], rtol: float, atol: float) -> Misma
     if expected.dtype.kind != "f":
         rtol = atol = 0
     with np.errstate(all="ignore"):
-        wrong = ~np.isclose(array.astype(np.float64), expected.astype(np.float64), rtol, atol)
+        wrong = ~np.isclose(array.astype(np.float64), expected.astype(np.float64), rtol, atol, equal_nan=True)
     if not wrong.any():
         return None
     index = tuple(int(each) for each in np.argwhere(wrong)[0])

@@ -1,11 +1,13 @@
 """What a failed check saw, in a form that tells whether two answers make the same mistake."""
 
+import hashlib
 import math
 from typing import Any
 
 import numpy as np
 
 from autograder.grading.failure import show
+from autograder.sandbox.frames import is_table
 from autograder.sandbox.wire import Tensor
 
 _SAMPLE = 96
@@ -14,7 +16,11 @@ _SAMPLE = 96
 def fingerprint(value: Any, depth: int = 0) -> Any:
     """A small JSON value that ignores what holds the numbers: list or tuple, array or tensor, any dtype."""
     value = value.array if isinstance(value, Tensor) else value
-    if isinstance(value, np.ndarray | np.generic):
+    if is_table(value):
+        return _table_fingerprint(value)
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = value.tolist()
+    if isinstance(value, np.ndarray | np.number | np.bool_):
         flat = np.asarray(value, dtype=np.float64).ravel()
         if value.ndim == 0:
             return flat.item()
@@ -28,6 +34,20 @@ def fingerprint(value: Any, depth: int = 0) -> Any:
     if depth < 3 and isinstance(value, dict):
         return {show(key): fingerprint(value[key], depth + 1) for key in sorted(value, key=repr)[:_SAMPLE]}
     return show(value)
+
+
+def _table_fingerprint(table: Any) -> Any:
+    if table.ndim == 2:
+        return {show(name): _table_fingerprint(column) for name, column in list(table.items())[:_SAMPLE]}
+    labels = _digest(table.index.tolist()) if hasattr(table, "iloc") else ""
+    if table.dtype.kind in "biuf":
+        numbers = table.to_numpy(np.float64, na_value=np.nan)
+        return [labels, float(np.isnan(numbers).sum()), fingerprint(np.nan_to_num(numbers))]
+    return [labels, _digest(table.tolist())]
+
+
+def _digest(items: list[Any]) -> str:
+    return hashlib.sha256(ascii(items).encode()).hexdigest()[:16]
 
 
 def alike(first: dict[str, Any], second: dict[str, Any], loose_errors: bool) -> bool:

@@ -58,7 +58,8 @@ def _in_a_word(outcome: SuiteOutcome) -> Literal["passed", "partial", "failed"]:
 def _report_check(check: CheckOutcome, outcome: SuiteOutcome, points: float, hints: bool) -> CheckReport:
     worth = scoring.worth(check, outcome, points)
     if scoring.earns(check, outcome):
-        return CheckReport(name=check.title, outcome="passed", score=worth, max_score=worth)
+        passed = CheckReport(name=check.title, outcome="passed", score=worth, max_score=worth)
+        return passed.model_copy(update={"message": check.metric or "", "headline": check.metric})
     failure = check.failure
     if failure is None:
         return CheckReport(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograder.grading.outcome import Failure
+from autograder.sandbox.frames import is_table
 from autograder.sandbox.wire import Opaque, Tensor
 
 _MAX_ITEMS, _MAX_CHARACTERS = 24, 400
@@ -67,6 +68,8 @@ def show(value: Any, depth: int = 0) -> str:
         return value.text
     if isinstance(value, Opaque):
         return f"<{value.type_name}>"
+    if is_table(value):
+        return _show_table(value, depth)
     if isinstance(value, Tensor | np.ndarray):
         kind, array = ("tensor", value.array) if isinstance(value, Tensor) else ("array", value)
         if not 0 < array.size <= _MAX_ITEMS:
@@ -85,6 +88,16 @@ def show(value: Any, depth: int = 0) -> str:
         if len(text) <= _MAX_CHARACTERS
         else f"{text[: _MAX_CHARACTERS // 2]}... ({len(text)} characters)"
     )
+
+
+def _show_table(table: Any, depth: int) -> str:
+    kind = type(table).__name__
+    if table.ndim == 2:
+        return f"<{kind} of {len(table)} rows, with the columns {show(list(table.columns), depth + 1)}>"
+    if len(table) > _MAX_ITEMS:
+        return f"<{kind} of {len(table)} rows>"
+    labels = f", index={show(table.index.tolist(), depth + 1)}" if kind == "Series" else ""
+    return f"{kind}({show(table.tolist(), depth + 1)}{labels})"
 
 
 def _show_container(value: Any, depth: int) -> str:

@@ -180,8 +180,8 @@ class Grader:
         with self._lock:
             if unknown := [name for name in exercises if (name, seed) not in self._solved]:
                 solved = answers_from(self.lab, self.solutions)
-                for name in unknown:
-                    self._solved[name, seed] = self.runner.submit(solved.program(name), seed)
+                runs = self.runner.submit_all([solved.program(name) for name in unknown], seed)
+                self._solved |= {(name, seed): run for name, run in zip(unknown, runs, strict=True)}
         for name in exercises:
             for check in self._solved[name, seed].result().checks:
                 if check.failure:

@@ -36,6 +36,9 @@ class LoadedProgram:
         self._check_seed: int | None = None
         self._calls = 0
         self._loaded = False
+        self._is_hidden = False  # the present check is on hidden data
+        self._saw_hidden_data = False  # the present worker did
+        self.metric: str | None = None  # of the present check
         self.switch(program)
 
     def switch(self, program: Program) -> None:
@@ -45,9 +48,11 @@ class LoadedProgram:
         self._stalled: dict[Step, str] = {}
         self._unloadable: CheckFailed | None = None
 
-    def begin(self, seed: int) -> None:
+    def begin(self, seed: int, hidden: bool = False) -> None:
         """Start a check. The worker hears of it with the check's first request."""
-        self._check_seed, self._calls = seed, 0
+        if self._saw_hidden_data and not hidden:
+            self.close()  # it could have kept the data, to show it in this check's message
+        self._check_seed, self._calls, self._is_hidden, self.metric = seed, 0, hidden, None
 
     def next_call(self) -> int:
         self._calls += 1
@@ -65,6 +70,7 @@ class LoadedProgram:
             worker.watchdog.allow(self._loops.short_limit)
         if self._check_seed is not None:
             fields["reset"], self._check_seed = self._check_seed, None
+        self._saw_hidden_data |= self._is_hidden
         spent_before = worker.watchdog.spent
         try:
             kind, content = worker.request(operation, **fields)
@@ -78,6 +84,7 @@ class LoadedProgram:
         return self._unwrap(call, kind, content)
 
     def close(self) -> None:
+        self._saw_hidden_data = False
         if self._worker:
             worker, self._worker = self._worker, None
             worker.close()

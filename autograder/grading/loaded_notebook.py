@@ -58,9 +58,9 @@ class LoadedNotebook(LoadedProgram):
         if program.steps[: len(done)] != done or program.imports != self._imports:
             self.close()
 
-    def begin(self, seed: int) -> None:
+    def begin(self, seed: int, hidden: bool = False) -> None:
         self._end_check()
-        super().begin(seed)
+        super().begin(seed, hidden)
 
     def run(self) -> list[StepOutcome]:
         """Run the steps that have not run yet, and return how each of the program's steps ended.
@@ -76,7 +76,7 @@ class LoadedNotebook(LoadedProgram):
             try:
                 self._ran.append((step, self._skipped(step) or self._run_step(self._worker, step)))
             except Stopped as stop:
-                problem = f"{_place(step)} {stop.reason}."
+                problem = f"{_place(step)} {'was stopped' if self._saw_hidden_data else stop.reason}."
                 outcome = StepOutcome(step.cell, step.line, problem, stopped=stop.kind)
                 self._stops[steps[: len(self._ran) + 1]] = outcome
                 self.close()
@@ -88,9 +88,12 @@ class LoadedNotebook(LoadedProgram):
     def remarks(self) -> list[str]:
         """Return what went wrong in the statements that the answer comes from."""
         needs = set(self.program.needs)
-        problems = [
-            outcome.problem for step, outcome in self._ran if outcome.problem and needs & set(step.names)
-        ]
+        problems: list[str] = []
+        for step, outcome in reversed(self._ran):
+            if step.cell == 0:
+                needs -= set(step.names)  # a stand-in makes up for what went wrong above it
+            elif outcome.problem and needs.intersection(step.names):
+                problems.insert(0, outcome.problem)
         return list(dict.fromkeys(problems))[:_MAX_REMARKS]
 
     def _load(self) -> Worker:
@@ -150,6 +153,8 @@ class LoadedNotebook(LoadedProgram):
         try:
             value: Any = self._unwrap(Call(0, str), kind, content)
         except AnswerRaised as error:
+            if self._saw_hidden_data:
+                return StepOutcome(step.cell, step.line, raised=("an error",))
             failure = error.failure
             raised = tuple(name[:80] for name in error.types[:20]) or ("an error",)
             text = failure.evidence["text"]

@@ -40,6 +40,8 @@ class CheckOutcome:
     hint: str
     supporting: bool
     failure: Failure | None = None
+    hidden: bool = False  # its data is, so its failure holds nothing of it
+    metric: str | None = None  # what the suite measured, as text
 
     @property
     def passed(self) -> bool:

@@ -23,6 +23,12 @@ def exercise_of(path: Path) -> str:
     return path.stem.removeprefix("test_")
 
 
+def is_hidden(item: pytest.Item) -> bool:
+    """Tell whether a check hands over data that students must never see."""
+    marker = item.get_closest_marker("check")
+    return bool(marker and marker.kwargs["hidden"])
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(
         "--submission", type=Path, help="run the hidden suites on this notebook, not the solutions"
@@ -34,7 +40,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "check(weight, hint, supporting): one check of a hidden suite")
+    config.addinivalue_line("markers", "check(weight, hint, supporting, hidden): one check of a hidden suite")
     if (config.rootpath / "course.toml").is_file():
         # As the grader does: suites import their helpers relatively, and two labs' may share a name.
         config.option.importmode = "importlib"
@@ -60,13 +66,20 @@ def rng(request: pytest.FixtureRequest) -> np.random.Generator:
     return np.random.default_rng(_seed_for(request, "inputs"))
 
 
+@pytest.fixture(scope="module")
+def files(request: pytest.FixtureRequest) -> Path:
+    """The folder of the lab's master, with the files that students get."""
+    suites = request.path.parent
+    return suites.parents[2] / "source" / suites.name
+
+
 @pytest.fixture
 def answer(request: pytest.FixtureRequest) -> "Target":
-    """The function or class that this suite is named for."""
+    """The function, class or variable that this suite is named for."""
     from autograder.grading.target import Target
 
     loaded = request.config.stash.get(LOADED, None) or request.getfixturevalue("_own_program")
-    loaded.begin(_seed_for(request, "worker"))
+    loaded.begin(_seed_for(request, "worker"), is_hidden(request.node))
     return Target(loaded, (None, loaded.program.exercise), loaded.program.exercise)
 
 

@@ -1,8 +1,8 @@
 """What a call returned, and what a check can expect of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from autograder.grading.compare import as_array, described, kind_of, mismatch
 from autograder.grading.evidence import fingerprint
 from autograder.grading.failure import Call, failed, show
+from autograder.sandbox.frames import is_table
 from autograder.sandbox.wire import Tensor
 
 _TYPE_NAMES: dict[type, str] = {Tensor: "torch tensor", np.ndarray: "NumPy array", frozenset: "set"}
@@ -24,10 +25,40 @@ class Result:
         list  # fetches each one's name, as sent and as it is now
     )
 
+    ignored: tuple[str, ...] = ()
+
     def expect(self, expected: Any, rtol: float = 1e-4, atol: float = 1e-5) -> None:
         """Equal to `expected`: integers exactly, floats within the tolerance, in any container."""
-        if found := mismatch(self.value, expected, rtol, atol):
+        if found := mismatch(self.value, expected, rtol, atol, self.ignored):
             self._fail(found.stage, found.got, found.expected, fingerprint(self.value))
+
+    def ignoring(self, *aspects: Literal["index", "row order"]) -> Self:
+        """The same table, for which `expect` accepts other row labels, or the rows in another order."""
+        if unknown := set(aspects) - {"index", "row order"}:
+            raise ValueError(f"a comparison can't ignore {unknown}")
+        return replace(self, ignored=aspects)
+
+    def column(self, name: Any) -> Self:
+        """The Series in a DataFrame, which must have one column of this name."""
+        if not (is_table(self.value) and self.value.ndim == 2 and _count(name, self.value.columns) == 1):
+            expected = f"a DataFrame with one column {show(name)}"
+            self._fail("columns", described(self.value), expected, fingerprint(self.value))
+        return self.about(f"column {show(name)} of {self.label}", self.value[name])
+
+    def expect_dtypes(self, dtypes: Mapping[Any, str]) -> None:
+        """Each named column has a dtype whose name starts so, such as "datetime", "int" or "category"."""
+        for name, expected in dtypes.items():
+            column = self.column(name)
+            got = str(getattr(column.value, "dtype", "several columns"))
+            if not got.lower().startswith(expected.lower()):
+                column._fail("dtype", got, expected, got)
+
+    def expect_choice(self, *right: str) -> None:
+        """The option, or all the options, that are right. Case, spaces around each, and order are free."""
+        chosen = self.value if isinstance(self.value, list | tuple | frozenset) else [self.value]
+        options = sorted({_option(item) for item in chosen})
+        if options != sorted(map(_option, right)):
+            self._fail("choice", show(self.value), " and ".join(map(show, right)), options[:20])
 
     def expect_type(self, *types: type, dtype: str | None = None) -> Self:
         """Exactly one of `types`. NumPy's scalars arrive as `int` and `float`, and any set as `frozenset`."""
@@ -75,3 +106,11 @@ class Result:
     def _fail(self, stage: str, got: str, expected: str, seen: Any) -> NoReturn:
         evidence = {"label": self.label, "stage": stage, "seen": seen}
         raise failed(self.call, f"Wrong {stage} for {self.label}.", got, expected, evidence)
+
+
+def _option(value: Any) -> str:
+    return value.strip().casefold() if isinstance(value, str) else show(value)
+
+
+def _count(name: Any, labels: Any) -> int:
+    return sum(mismatch(label, name, 0, 0) is None for label in labels)

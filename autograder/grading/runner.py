@@ -92,6 +92,15 @@ class Runner:
             return done
         return self._threads.submit(self._run_suite, program, seed, key)
 
+    def submit_all(self, programs: Sequence[Program], seed: int) -> list[Future[SuiteOutcome]]:
+        """Run the suites of programs from one notebook, in the way that suits its lab."""
+        if not any(program.runs for program in programs):
+            return [self.submit(program, seed) for program in programs]
+        futures: list[Future[SuiteOutcome]] = [Future() for _ in programs]
+        for future, outcome in zip(futures, self.run_together(programs, seed), strict=True):
+            future.set_result(outcome)
+        return futures
+
     def run_together(self, programs: Sequence[Program], seed: int) -> list[SuiteOutcome]:
         """Run the suites of programs from one notebook that runs. They share a worker, and its one run."""
         keys = {program: self._cache.key(program, seed) if self._cache else "" for program in programs}

@@ -9,6 +9,7 @@ import threading
 import traceback
 from collections import defaultdict
 from contextlib import closing
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import pytest
 from autograder.errors import GraderError
 from autograder.grading import plugin
 from autograder.grading.failure import CheckFailed
+from autograder.grading.hidden_data import MetricMissed, without_data
 from autograder.grading.loaded_notebook import load
 from autograder.grading.outcome import CheckOutcome, Failure, SuiteOutcome
 from autograder.program import Program
@@ -65,15 +67,19 @@ class _Loop:
     ) -> list[SuiteOutcome]:
         if self._errors or not all(items.values()):
             raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
-        outcomes = []
+        ran: list[dict[pytest.Item, CheckOutcome]] = [{} for _ in programs]
         with closing(load(self._spawner, self._policy, programs[0])) as loaded:
             config.stash[plugin.LOADED], config.stash[plugin.SEED] = loaded, seed
-            for program in programs:
-                loaded.switch(program)
-                suite = items[program.exercise]
-                ran = {item: _check_outcome(item) for item in sorted(suite, key=_heaviest_first)}
-                outcomes.append(SuiteOutcome(tuple(ran[item] for item in suite)))
-        return outcomes
+            # Checks on hidden data come last, since no other check can use their worker after them.
+            for hidden in (False, True):
+                for program, outcomes in zip(programs, ran, strict=True):
+                    if due := [item for item in items[program.exercise] if plugin.is_hidden(item) == hidden]:
+                        loaded.switch(program)
+                        outcomes |= {item: _check_outcome(item) for item in sorted(due, key=_heaviest_first)}
+        return [
+            SuiteOutcome(tuple(outcomes[item] for item in items[program.exercise]))
+            for program, outcomes in zip(programs, ran, strict=True)
+        ]
 
 
 def _heaviest_first(item: pytest.Item) -> tuple[float, str]:
@@ -89,14 +95,26 @@ def _check_outcome(item: pytest.Item) -> CheckOutcome:
         raise GraderError(f"{item.path.name}::{item.name} needs a @check(...) line and a docstring.")
     if hasattr(item, "callspec"):
         title += f" ({item.callspec.id})"
+    loaded = item.config.stash[plugin.LOADED]
+    loaded.metric = None
+    if failure := _failure(item):
+        remarks = [remark for remark in loaded.remarks() if remark not in failure.headline]
+        failure = replace(failure, headline="\n".join([failure.headline, *remarks]))
+    return CheckOutcome(item.name, title, **marker.kwargs, failure=failure, metric=loaded.metric)
+
+
+def _failure(item: pytest.Item) -> Failure | None:
+    """Run a check, and return why it failed, as far as the student may know."""
     try:
         _run(item)
+    except MetricMissed as error:
+        return error.failure
     except CheckFailed as error:
-        return CheckOutcome(item.name, title, **marker.kwargs, failure=error.failure)
+        failure = error.failure
     except AssertionError as error:
         # Assertions are not rewritten, so the text is the author's own and never the suite's source.
         text = str(error) or "The result is not as the exercise states."
-        return CheckOutcome(item.name, title, **marker.kwargs, failure=Failure(text, {"asserted": text}))
+        failure = Failure(text, {"asserted": text})
     except GraderError:
         raise
     except BaseException as error:  # a skip too: a check passes only by running to its end
@@ -110,7 +128,9 @@ def _check_outcome(item: pytest.Item) -> CheckOutcome:
             else f"raised {type(error).__name__}"
         )
         raise GraderError(f"The check {item.path.name}::{item.name}{line} {what}.") from error
-    return CheckOutcome(item.name, title, **marker.kwargs)
+    else:
+        return None
+    return without_data(failure) if plugin.is_hidden(item) else failure
 
 
 def _run(item: pytest.Item) -> None:

@@ -1,5 +1,6 @@
 """What a check holds in place of the student's function, class or object."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,7 +12,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from autograder.grading.compare import as_scalar
 from autograder.grading.draws import Draws
 from autograder.grading.failure import AnswerRaised, Call, Shown, failed, show
+from autograder.grading.hidden_data import MetricMissed
 from autograder.grading.loaded import LoadedProgram, garbled
+from autograder.grading.plots import PLOTS, Plot
 from autograder.grading.result import Result
 from autograder.sandbox.wire import Ref
 
@@ -68,6 +71,41 @@ class Target:
         """What the variable holds, as plain data."""
         call = self._looking(self._name)
         return Result(self._loaded.request(call, "get", target=self._address), call, self._name)
+
+    def object(self) -> "Remote":
+        """What the variable holds, left in the worker: a fitted model, for instance."""
+        ref = self._loaded.request(self._looking(self._name), "attribute", target=self._address)
+        return self._remote(ref, self._name, list(self._history))
+
+    def plots(self, count: int) -> tuple[list[Plot], Result]:
+        """The plots of a figure, which must have `count`, and a result to expect things `about`."""
+        call = self._looking(self._name)
+        try:
+            plots = PLOTS.validate_python(self._loaded.request(call, "plots", target=self._address))
+        except ValidationError:
+            raise garbled() from None
+        seen = Result(plots, call, self._name)
+        seen.about("the number of plots", len(plots)).expect(count)
+        return plots, seen
+
+    def plot(self) -> tuple[Plot, Result]:
+        """The same for a figure with one plot."""
+        (plot,), seen = self.plots(1)
+        return plot, seen.about(self._name, plot)
+
+    def expect_metric(
+        self, name: str, value: float, *, at_least: float = -math.inf, at_most: float = math.inf
+    ) -> None:
+        """A number that the suite worked out lies within these bounds. It is shown, also on hidden data."""
+        bounds = {"at least": at_least, "at most": at_most}
+        wanted = " and ".join(f"{words} {bound:g}" for words, bound in bounds.items() if math.isfinite(bound))
+        if not wanted:
+            raise ValueError("give `at_least` or `at_most`")
+        # What is shown decides, so that 0.7 never falls short of 0.7.
+        shown = float(f"{value:.4g}")
+        self._loaded.metric = f"{name}: {shown:g}"
+        if not at_least <= shown <= at_most:
+            raise MetricMissed(f"The {name} misses its target.", {name: shown}, got=f"{shown:g}", expected=wanted)
 
     def raises(self, error: type[Exception], *args: Any, **kwargs: Any) -> None:
         """The call raises `error`, or a subclass of it."""
@@ -127,7 +165,7 @@ class Target:
         ref = self._loaded.request(call, "prop", name=name, arguments=_arguments(args, kwargs))
         return self._remote(ref, name, [])
 
-    def _remote(self, ref: object, name: str, history: list[str]) -> "Remote":
+    def _remote(self, ref: Any, name: str, history: list[str]) -> "Remote":
         if not isinstance(ref, Ref):
             raise garbled()
         return Remote(self._loaded, (ref, ""), name, history)

@@ -43,7 +43,7 @@ class RunAnswers(Answers):
             fills_in = is_home and exercise in line.binds and line.origin and BLANK not in line.step.source
             if fills_in and line.origin and line.step.source not in line.origin.source:
                 return True
-            if line.is_own and (is_home or exercise in line.step.names):
+            if line.is_own and (is_home or exercise in line.sets):
                 return True
         return False
 
@@ -125,7 +125,7 @@ class RunAnswers(Answers):
         is_other_answer = line.origin is not None and line.origin.grade_id in self._exercises
         if not line.is_own or (is_other_answer and exercise not in line.binds):
             return False
-        return bool(self._needs[exercise].intersection(line.step.names))
+        return bool(self._needs[exercise] & line.sets or exercise in line.changes)
 
     def _needed_names(self, exercise: str) -> set[str]:
         """Return the names that the answer's value may come from, as far as the text tells."""

@@ -21,7 +21,8 @@ class Line:
     origin: Cell | None  # the lab's cell that its cell began as
     is_own: bool  # the student wrote or changed it
     binds: frozenset[str]
-    changes: frozenset[str]  # bound, assigned into, or the owner of a method that is called for its effect
+    sets: frozenset[str]  # bound, or assigned into
+    changes: frozenset[str]  # set, or the owner of a method that is called for its effect
     mentions: frozenset[str]
     imports: tuple[str, ...]
 
@@ -71,14 +72,16 @@ def _lines(
         names = [piece.names for piece in statement.pieces]
         binds = frozenset().union(*(part.binds for part in names))
         stores = binds.union(*(part.stores for part in names))
-        step = Step(statement.source, cell.number if cell else GIVEN_CELL, statement.line, (*sorted(stores),))
+        changes = stores.union(*(part.pokes for part in names))
+        step = Step(statement.source, cell.number if cell else GIVEN_CELL, statement.line, (*sorted(changes),))
         yield Line(
             step,
             cell,
             origin,
             is_own=cell is not None and _form(statement) not in printed,
             binds=binds,
-            changes=stores.union(*(part.pokes for part in names)),
+            sets=stores,
+            changes=changes,
             mentions=frozenset().union(*(part.now | part.later for part in names)),
             imports=tuple(text for part in names for text in part.imports),
         )

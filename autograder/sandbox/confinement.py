@@ -16,7 +16,7 @@ LANDLOCK, SECCOMP, RLIMITS, SECOND_USER = "landlock", "seccomp", "rlimits", "sec
 NOBODY = 65534
 _SYSTEM = """
     /lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share/zoneinfo /etc/ld.so.cache /etc/localtime
-    /dev/urandom /proc/cpuinfo /sys/devices/system/cpu
+    /dev/urandom /proc/cpuinfo /sys/devices/system/cpu /usr/share/fonts /usr/local/share/fonts
 """.split()
 
 

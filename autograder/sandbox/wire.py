@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from autograder.sandbox import frames
+
 LENGTH = struct.Struct("!Q")
 MAX_DEPTH = 32
 MAX_ITEMS = 200_000
@@ -93,6 +95,8 @@ def encode(value: object, limit: int) -> bytes:
                 value = value.astype(np.float64)
             if value.dtype in _NAMES or value.dtype.name in _DTYPES:
                 return array("array", np.asarray(value))
+            if value.ndim == 1 and value.dtype.kind in "UO" and {type(item) for item in value.tolist()} == {str}:
+                return ["strings", [walk(item, depth + 1) for item in value.tolist()]]
             return ["opaque", f"array of dtype {value.dtype}"]
         if isinstance(value, Tensor):
             return array("tensor", value.array, value.requires_grad)
@@ -107,6 +111,8 @@ def encode(value: object, limit: int) -> bytes:
             plain = value.detach().float() if value.dtype == torch.bfloat16 else value
             if str(plain.dtype).removeprefix("torch.") in _DTYPES:
                 return array("tensor", plain.numpy(force=True))
+        if (parts := frames.parts_of(value)) is not None:
+            return ["table", walk(parts, depth + 1)]
         if isinstance(value, (np.floating, Fraction, Decimal)):
             return float(value)
         if isinstance(value, (np.integer, np.bool_)):
@@ -149,6 +155,10 @@ def decode(message: bytes, revive: Callable[[Tensor | Ref], object] = lambda val
                     raise WireError("holds arrays that overlap")
                 data = data.reshape(shape).copy()
                 return data if tag == "array" else revive(Tensor(data, requires_grad))
+            case ["strings", list(content)] if all(type(item) is str for item in content):
+                return np.array([walk(item, depth + 1) for item in content], object)
+            case ["table", content]:
+                return _table(walk(content, depth + 1))
             case ["ref", int(number)]:
                 return revive(Ref(number))
             case ["opaque", str(name)]:
@@ -161,3 +171,10 @@ def decode(message: bytes, revive: Callable[[Tensor | Ref], object] = lambda val
         return walk(json.loads(message[LENGTH.size : end]), 0)
     except (ValueError, TypeError, OverflowError, RecursionError, struct.error) as error:
         raise WireError("is malformed") from error
+
+
+def _table(parts: object) -> Any:
+    try:
+        return frames.from_parts(parts)
+    except Exception as error:  # pandas refuses parts that don't fit in many ways
+        raise WireError("holds a malformed table") from error

@@ -15,7 +15,7 @@ import numpy as np
 from autograder.no_gpu import run_cuda_on_cpu
 from autograder.program import Blank, Step, locate, new_namespace, run_step
 from autograder.running import RunningNotebook, import_from_working_folder
-from autograder.sandbox import copies, libraries, seeding, wire
+from autograder.sandbox import copies, figures, frames, libraries, seeding, wire
 
 Arguments = tuple[list[Any], dict[str, Any]]
 _MAX_VALUE_CHARACTERS = 10_000
@@ -110,6 +110,13 @@ class Operations:
     def get(self, target: tuple[Any, str]) -> Any:
         return self._find(target)
 
+    def plots(self, target: tuple[Any, str]) -> list[dict[str, Any]]:
+        return figures.plots_in(self._find(target))
+
+    def attribute(self, target: tuple[Any, str]) -> wire.Ref:
+        """Keep what a variable or an attribute holds, so that its methods can be called."""
+        return self._keep(self._find(target), allow_none=True)
+
     def layers(self, module: Any) -> list[dict[str, Any]]:
         # A layer that is also part of a Sequential goes by its own, shorter name.
         named = sorted(
@@ -164,8 +171,8 @@ class Operations:
             raise NameError(f"name {name!r} is not defined", name=name)
         return self._namespace[name]
 
-    def _keep(self, value: Any) -> wire.Ref:
-        if value is None:
+    def _keep(self, value: Any, allow_none: bool = False) -> wire.Ref:
+        if value is None and not allow_none:
             raise TypeError("the call made no object")
         self._objects.append(value)
         return wire.Ref(len(self._objects) - 1)
@@ -240,6 +247,8 @@ def rehearse() -> None:
 
 
 def _fresh(value: Any) -> Any:
+    if frames.is_table(value):
+        return value.copy()
     if hasattr(value, "clone"):
         return value.clone()
     return copy.copy(value) if isinstance(value, list | dict | set) or hasattr(value, "dtype") else value
