@@ -54,8 +54,22 @@ class Course:
     def suites(self, lab: str) -> Path:
         return self.root / "tests" / "hidden" / lab
 
+    def misnamed(self) -> dict[str, str]:
+        """Return, for each folder in source/ that has notebooks but no master, what to do about it."""
+        problems = {}
+        for folder in sorted((self.root / "source").glob("[!.]*")):
+            found = sorted(path.name for path in folder.glob("[!.]*.ipynb"))
+            if found and folder.name not in self.lab_names:
+                problems[folder.name] = (
+                    f"source/{folder.name}/ holds {', '.join(found)}, and a master has its folder's name. "
+                    f"Rename it to {folder.name}.ipynb, or in a course of nbgrader's run `autograder adopt`."
+                )
+        return problems
+
     def master(self, lab: str) -> dict[str, Any]:
         if lab not in self.lab_names:
+            if problem := self.misnamed().get(lab):
+                raise CourseError(problem)
             raise CourseError(f"There is no lab {lab!r}. This course has: {', '.join(self.lab_names)}.")
         path = self.master_path(lab)
         try:

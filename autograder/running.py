@@ -1,7 +1,10 @@
 """Runs a notebook's statements one after another in one namespace, as Jupyter would without a screen."""
 
 import os
+import shutil
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from autograder.no_gpu import run_cuda_on_cpu
@@ -27,6 +30,13 @@ class RunningNotebook:
         run_step(step, self.namespace, self.namespace, keep_last=True)
         value = self.namespace.pop(LAST_VALUE, None)
         return None if step.source.rstrip().endswith(";") else value
+
+
+def copy_files(files: Mapping[str, Path], folder: Path) -> None:
+    """Put the lab's files into a working folder, each at its relative path."""
+    for name, source in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
 
 
 def import_from_working_folder() -> None:

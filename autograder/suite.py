@@ -38,7 +38,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def check(*, weight: float, hint: str, supporting: bool = False, hidden: bool = False) -> pytest.MarkDecorator:
+def check(
+    *, weight: float, hint: str, supporting: bool = False, hidden: bool = False
+) -> pytest.MarkDecorator:
     """Mark a test as a check. Its docstring's first line is the title that students read.
 
     A `supporting` check, such as "leaves its arguments alone", is one that an answer which does nothing

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from autograder.authoring.mutants import mutants_of
+from autograder.authoring.problems import is_variable
 from autograder.errors import GraderError
 from autograder.grading.batch import in_parallel
 from autograder.grading.grader import Grader
@@ -57,6 +58,7 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
     rights = {SOLUTION: grader.solutions[name], **known.right}
     rights |= {"the stand-in": known.stand_in} if known.stand_in else {}
     template = _JUNK_CLASS if f"class {name}" in grader.solutions[name] else _JUNK_FUNCTION
+    template = "{name} = {value}" if is_variable(name, grader.solutions[name]) else template
     junk = {f"always {value}": template.format(name=name, value=value) for value in _JUNK}
     wrongs = {wrong.name: wrong for wrong in known.wrong}
     cases = {**rights, **junk, **{wrong.name: wrong.code for wrong in known.wrong}}

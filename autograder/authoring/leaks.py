@@ -5,13 +5,14 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from autograder.authoring.choices import choices_in
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.lab import joined
-from autograder.master.versions import secrets
+from autograder.master.versions import Notebook, released_cells, secrets
 
 # Anything shorter, such as `len(tokens)`, is common property.
 _CODE_TOKENS, _PROSE_WORDS = 9, 8
@@ -19,23 +20,63 @@ _CODE_TOKENS, _PROSE_WORDS = 9, 8
 
 def require_no_leak(course: Course, lab: str, place: Path) -> None:
     """Stop if a file or archive at or under `place` holds part of a solution or marking guide."""
-    wanted = list(_distinctive(course, lab))
+    if leaks := leaks_at(course, lab, place):
+        raise CourseError("\n".join(leaks))
+
+
+def leaks_at(course: Course, lab: str, place: Path) -> list[str]:
+    """Return a problem for each solution or marking guide that a file at or under `place` gives away."""
     files = [place] if place.is_file() else sorted(file for file in place.rglob("*") if file.is_file())
-    for file in files:
-        name = file.name if file == place else file.relative_to(place).as_posix()
-        for where, text in _texts(name, file.read_bytes()):
-            forms = {"code": _as_code(text), "markdown": _as_prose(text)}
-            for cell, kind, form, original in wanted:
-                if form in forms[kind]:
-                    what = "the solution" if kind == "code" else "the model answer or marking guide"
-                    raise CourseError(
-                        f"{lab}: {where} gives away {what} of cell {cell!r}: {original!r}. "
-                        "Reword or remove it."
-                    )
+    names = [file.name if file == place else file.relative_to(place).as_posix() for file in files]
+    texts = (
+        text for name, file in zip(names, files, strict=True) for text in _texts(name, file.read_bytes())
+    )
+    return _leaks(lab, course.master(lab), texts)
 
 
-def _distinctive(course: Course, lab: str) -> Iterator[tuple[str, str, str, str]]:
-    for cell, kind, text in secrets(lab, course.master(lab)):
+def leaks_in_master(lab: str, master: Notebook) -> list[str]:
+    """Return the same for the students' cells alone, where no release can be built."""
+    texts = [(f"cell {name!r}", source) for name, source in released_cells(lab, master)]
+    return _leaks(lab, master, texts)
+
+
+def _leaks(lab: str, master: Notebook, texts: Iterable[tuple[str, str]]) -> list[str]:
+    choices = list(choices_in(lab, master))
+    listed = {(choice.exercise, choice.source) for choice in choices if choice.is_listed}
+    wanted = [secret for secret in _distinctive(lab, master) if (secret[0], secret[3]) not in listed]
+    # Each at its first place only, since a notebook is searched both by cell and as a whole.
+    found: dict[tuple[str, str], tuple[str, str]] = {}
+    for where, text in texts:
+        for cell, kind, original in _held(wanted, text):
+            what = "the solution" if kind == "code" else "the model answer or marking guide"
+            found.setdefault((cell, what), (where, original))
+        for choice in choices:
+            if choice.is_stated_in(text):
+                found.setdefault((choice.exercise, "the solution"), (where, choice.source))
+    for name, source in released_cells(lab, master):
+        for choice in choices:
+            if choice.exercise in source and choice.is_singled_out_by(source):
+                found.setdefault((choice.exercise, "the solution"), (f"cell {name!r}", choice.source))
+    return [
+        f"{lab}: {where} gives away {what} of cell {cell!r}: {original!r}. Reword or remove it."
+        for (cell, what), (where, original) in found.items()
+    ]
+
+
+def _held(wanted: list[tuple[str, str, str, str]], text: str) -> Iterator[tuple[str, str, str]]:
+    lower = text.lower()
+    forms: dict[str, str] = {}
+    for cell, kind, form, original in wanted:
+        # A large table lacks the words, and is then never split into tokens.
+        if all(word in lower for word in form.lower().split() if word.isalpha()):
+            if kind not in forms:
+                forms[kind] = _as_code(text) if kind == "code" else _as_prose(text)
+            if form in forms[kind]:
+                yield cell, kind, original
+
+
+def _distinctive(lab: str, master: Notebook) -> Iterator[tuple[str, str, str, str]]:
+    for cell, kind, text in secrets(lab, master):
         if kind == "code":
             if len(_as_code(text).split()) >= _CODE_TOKENS:
                 yield cell, kind, _as_code(text), text

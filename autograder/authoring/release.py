@@ -3,62 +3,115 @@
 import io
 import logging
 import re
-import warnings
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-import nbformat
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
-from autograder.authoring.leaks import require_no_leak
+from autograder.authoring.leaks import leaks_at
+from autograder.authoring.problems import master_problems
 from autograder.course import Course
-from autograder.errors import CourseError
+from autograder.errors import CourseError, GraderError
+from autograder.grading.cell_runner import CellRunner
 from autograder.grading.grader import Grader
 from autograder.grading.scoring import earns
+from autograder.grading.worker_setup import sandbox_setup
 from autograder.intake.entries import file_entry
+from autograder.intake.run_answers import RunAnswers
 from autograder.intake.work import read_work
-from autograder.master.rubric import require_items_add_up
+from autograder.master.files import COMPANIONS, lab_files
+from autograder.master.versions import cell_name
+from autograder.running import copy_files
 from autograder.sandbox.confinement import offered
 
 TREES = ("release", "solutions")
-COMPANIONS = ("README.md", "requirements.txt")
 
 
 @contextmanager
-def staged(course: Course, labs: Sequence[str]) -> Iterator[Path]:
-    """A temporary folder with `release/` and `solutions/` built for these labs, and searched for leaks."""
+def staged(course: Course, labs: Sequence[str], with_scores: bool = False) -> Iterator[Path]:
+    """A temporary folder with `release/` and `solutions/` built for these labs, and searched for leaks.
+
+    `with_scores` also grades both. Raises one `CourseError` with the problems of all the labs.
+    """
     with course.scratch("release") as stage:
+        problems: list[str] = []
         for lab in labs:
-            _require_valid_master(course, lab)
-            for tree in TREES:
-                _generate(course, lab, stage / tree)
-            _require_no_stray_file(lab, stage / "release" / lab)
-            require_no_leak(course, lab, stage / "release" / lab)
+            try:
+                for problem in _build(course, lab, stage, with_scores):
+                    problems.append(problem)
+            except (CourseError, GraderError) as error:
+                if not problems and isinstance(error, GraderError):
+                    raise
+                problems.append(str(error))
+        if problems:
+            raise CourseError("\n".join(dict.fromkeys(problems)))
         yield stage
 
 
-def require_fair_scores(course: Course, lab: str, stage: Path) -> None:
+def _build(course: Course, lab: str, stage: Path, with_scores: bool) -> Iterator[str]:
+    """Build one lab, and yield its problems."""
+    found = master_problems(course, lab)
+    yield from found.blocking + found.others
+    if found.blocking:
+        return
+    for tree in TREES:
+        _generate(course, lab, stage / tree)
+        _replace_files(course.master_path(lab), stage / tree / lab)
+    yield from leaks_at(course, lab, stage / "release" / lab)
+    if with_scores:
+        yield from _score_problems(course, lab, stage)
+
+
+def _score_problems(course: Course, lab: str, stage: Path) -> Iterator[str]:
     """The solution scores everything, and the starter code nothing even when it is run."""
     with Grader(course, lab, offered()) as grader:
-        runs = {}
+        errors = list(_errors_in_solution(course, grader))
+        yield from errors
+        names, runs = grader.lab.names, {}
         for tree in TREES:
             answers = read_work(grader.lab, [file_entry(stage / tree / lab / f"{lab}.ipynb")]).answers
-            for name in grader.lab.names:
-                runs[tree, name] = grader.runner.submit(answers.program(name), grader.seed)
-        for (tree, name), future in runs.items():
-            outcome = future.result()
-            for check in outcome.checks:
-                if tree == "solutions" and check.failure:
-                    problem = f"the solution fails the check {check.title!r}.\n{check.failure.message}"
-                elif tree == "release" and earns(check, outcome):
-                    problem = f"the starter code passes {check.title!r}. Blank more, or mark it `supporting`."
-                else:
-                    continue
-                raise CourseError(f"{lab}, cell {name!r}: {problem}")
+            programs = [answers.program(name) for name in names]
+            runs[tree] = grader.runner.submit_all(programs, grader.seed)
+        for name, solved, blank in zip(names, runs["solutions"], runs["release"], strict=True):
+            failed = [(check.title, check.failure) for check in solved.result().checks if check.failure]
+            for title, failure in failed[:1]:
+                # Where an error in a cell is the cause, it has been listed.
+                if not any(error.endswith(line) for error in errors for line in failure.headline.split("\n")):
+                    yield f"{lab}, cell {name!r}: the solution fails the check {title!r}.\n{failure.message}"
+            for check in blank.result().checks:
+                if earns(check, blank.result()):
+                    yield (
+                        f"{lab}, cell {name!r}: the starter code passes {check.title!r}. "
+                        "Blank more, or mark it `supporting`."
+                    )
+
+
+def _errors_in_solution(course: Course, grader: Grader) -> Iterator[str]:
+    """Run all of a lab that runs, as the grader would, and yield each error at the first cell that has it."""
+    lab = grader.lab
+    if not lab.runs:
+        return
+    master = course.master(lab.name)["cells"]
+    cells = [
+        replace(cell, source=grader.solutions.get(cell.grade_id or "", cell.source)) for cell in lab.cells
+    ]
+    whole = RunAnswers(lab, cells).whole()
+    with CellRunner(sandbox_setup(course, lab, grader.layers)) as runner:
+        outcomes = runner.submit(whole).result()
+    problems: dict[str, str] = {}
+    for outcome in [outcome for outcome in outcomes if outcome.problem]:
+        cell = master[outcome.cell - 1] if outcome.cell > 0 else None
+        if not cell or "raises-exception" not in cell["metadata"].get("tags", ()):
+            place = f"cell {cell_name(cell)!r}" if cell else "the given code"
+            problems.setdefault(outcome.problem or "", place)
+    for problem, place in problems.items():
+        yield f"{lab.name}, {place}: the solution does not run. {problem}"
 
 
 def stale(course: Course, labs: Sequence[str], stage: Path) -> list[Path]:
@@ -76,24 +129,6 @@ def install(course: Course, labs: Sequence[str], stage: Path) -> None:
         if target.exists():
             target.rename(stage / f"old-{'-'.join(folder.parts)}")
         (stage / folder).rename(target)
-
-
-def _require_valid_master(course: Course, lab: str) -> None:
-    master = course.master(lab)
-    try:
-        with warnings.catch_warnings():
-            # nbformat would invent missing and repeated ids, differently at every build.
-            warnings.simplefilter("error", FutureWarning)
-            nbformat.validate(master)
-        if master["nbformat_minor"] < 5:
-            raise nbformat.ValidationError("its cells have no ids")
-    except (nbformat.ValidationError, FutureWarning) as error:
-        cause = str(error).split("\n")[0].split(". ")[0]
-        raise CourseError(
-            f"{course.master_path(lab)} is invalid ({cause}). Save it from JupyterLab."
-        ) from error
-    course.lab(lab)  # names the cell of a faulty marker, where nbgrader would print a traceback
-    require_items_add_up(lab, master)
 
 
 def _generate(course: Course, lab: str, out: Path) -> None:
@@ -118,12 +153,14 @@ def _generate(course: Course, lab: str, out: Path) -> None:
         raise CourseError(f"nbgrader could not build {lab}. {causes[-1] if causes else error}") from error
 
 
-def _require_no_stray_file(lab: str, folder: Path) -> None:
-    if stray := _content(folder).keys() - {f"{lab}.ipynb", *COMPANIONS}:
-        raise CourseError(
-            f"source/{lab}/{min(stray)} would be handed to students. Move it: "
-            f"only {' and '.join(COMPANIONS)} may stand beside a master."
-        )
+def _replace_files(master: Path, folder: Path) -> None:
+    """Leave just the lab's files beside the notebook. nbgrader copies hidden files, and skips large ones."""
+    for path in list(folder.iterdir()):
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.name not in (master.name, *COMPANIONS):
+            path.unlink()
+    copy_files(lab_files(master.parent), folder)
 
 
 def _content(folder: Path) -> dict[str, bytes]:

@@ -1,9 +1,11 @@
 """The first files of a new course, or of a new lab."""
 
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
+from autograder.authoring.patients import synthetic_patients
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.files import write_whole
@@ -31,28 +33,51 @@ def start_course(folder: Path) -> None:
     )
 
 
-def start_lab(course: Course, lab: str) -> list[Path]:
-    """The files that were written."""
+def start_lab(course: Course, lab: str, with_data: bool = False) -> list[Path]:
+    """The files that were written. A lab `with_data` is one that runs, which course.toml is told."""
     if not re.fullmatch(r"[A-Za-z][\w-]{0,59}", lab, re.ASCII):
         raise CourseError(
             f"{lab!r} can't name a lab. Start with a letter, and use up to 60 letters, digits, _ and -."
         )
     master, suites = course.master_path(lab), course.suites(lab)
+    folder = Path(__file__).with_name("new_data_lab" if with_data else "new_lab")
     templates = {
-        master: "master.ipynb",
-        master.with_name("README.md"): "README.md",
-        master.with_name("requirements.txt"): "requirements.txt",
-        suites / "test_word_share.py": "suite.txt",
-        suites / "answers" / "word_share.toml": "answers.toml",
+        master: folder / "master.ipynb",
+        master.with_name("README.md"): folder / "README.md",
+        master.with_name("requirements.txt"): folder / "requirements.txt",
     }
-    folder = Path(__file__).with_name("new_lab")
-    _create(
-        {
-            path: (folder / name).read_bytes().replace(b"LAB_NAME", lab.encode())
-            for path, name in templates.items()
-        }
-    )
-    return list(templates)
+    for suite in sorted(folder.glob("suites/*.txt")):
+        templates[suites / f"test_{suite.stem}.py"] = suite
+        templates[suites / "answers" / f"{suite.stem}.toml"] = suite.with_suffix(".toml")
+    files = {
+        path: source.read_bytes().replace(b"LAB_NAME", lab.encode()) for path, source in templates.items()
+    }
+    if not with_data:
+        _create(files)
+        return list(files)
+    # The file that students get must tell nothing of the course's seed.
+    files[master.with_name("patients.csv")] = synthetic_patients(400, seed=0)
+    files[suites / "held_out.csv"] = synthetic_patients(600, course.settings.seed + 1, first_id=5001)
+    settings = course.root / "course.toml"
+    changed = _with_running_lab(settings.read_text(encoding="utf-8-sig"), lab, course.runs(lab))
+    _create(files)
+    write_whole(settings, changed)
+    return [*files, settings]
+
+
+def _with_running_lab(settings: str, lab: str, runs_already: bool) -> str:
+    """Return the text of course.toml with `run = true` for the lab."""
+    if runs_already:
+        return settings
+    heading = f"[labs.{lab}]\n"
+    settings = settings.rstrip("\n") + "\n"
+    settings += "" if f"\n{heading}" in settings else f"\n{heading}"
+    changed = settings.replace(f"\n{heading}", f"\n{heading}run = true\n", 1)
+    try:
+        tomllib.loads(changed)
+    except tomllib.TOMLDecodeError as error:
+        raise CourseError(f"Put `run = true` under [labs.{lab}] in course.toml, and try again.") from error
+    return changed
 
 
 def _create(files: Mapping[Path, bytes]) -> None:

@@ -23,7 +23,10 @@ def release(
     from autograder.usecases.release import chosen_labs, release_labs, stale_folders
 
     course = find_course()
+    skipped = {} if labs else course.misnamed()
     labs = chosen_labs(course, labs or ())
+    for reason in skipped.values():
+        problem(f"Not released: {reason}")
     if check:
         stale = stale_folders(course, labs)
         for folder in stale:
@@ -32,6 +35,9 @@ def release(
     release_labs(course, labs)
     for lab in labs:
         say(f"{lab}: the solution scores 100%, the blanks 0%, and nothing leaks. Hand out release/{lab}/.")
+        if files := [path for path, _ in course.lab(lab).files]:
+            more = f" and {len(files) - 10} more" if len(files) > 10 else ""
+            say(f"Beside the notebook, students get {', '.join(files[:10])}{more}.")
 
 
 @app.command()
@@ -43,6 +49,8 @@ def run(labs: Labs = None) -> None:
 
     from autograder.authoring.run import run_notebook
     from autograder.course import find_course
+    from autograder.master.files import lab_files
+    from autograder.running import copy_files
 
     course = find_course()
     for lab in labs or course.lab_names:
@@ -51,6 +59,7 @@ def run(labs: Labs = None) -> None:
             raise CourseError(f"{lab} has no solutions yet. Run `autograder release {lab}` first.")
         out, start = course.root / "build" / "run" / lab, time.monotonic()
         say(f"Running {lab} ...")
+        copy_files(lab_files(course.solution_path(lab).parent), out)
         try:
             run_notebook(course.solution_path(lab), out, {})
         except CellExecutionError as error:

@@ -25,12 +25,17 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The course'
 
 
 @app.command()
-def new(lab: LabName) -> None:
+def new(
+    lab: LabName,
+    data: Annotated[
+        bool, typer.Option("--data", help="A lab with a table, variables, a model and a figure.")
+    ] = False,
+) -> None:
     """Start a lab with one working exercise, its suite and its known answers."""
     from autograder.authoring.scaffold import start_lab
     from autograder.course import find_course
 
     course = find_course()
-    for path in start_lab(course, lab):
+    for path in start_lab(course, lab, data):
         say(f"Wrote {path.relative_to(course.root)}")
     say(f"Edit them, then run `autograder audit {lab}` and `autograder release {lab}`.")

@@ -63,7 +63,9 @@ def as_scalar(value: Any) -> Any:
     return array.item() if isinstance(array, np.ndarray) and array.size == 1 else value
 
 
-def mismatch(got: Any, expected: Any, rtol: float, atol: float, ignored: Collection[str] = ()) -> Mismatch | None:
+def mismatch(
+    got: Any, expected: Any, rtol: float, atol: float, ignored: Collection[str] = ()
+) -> Mismatch | None:
     """Lenient about what holds the values: one check asks for the stated type, and charges it once.
 
     `ignored` is what may differ between two tables.
@@ -86,8 +88,10 @@ def mismatch(got: Any, expected: Any, rtol: float, atol: float, ignored: Collect
         whole = isinstance(expected, int | np.integer)
         tolerance = atol + rtol * abs(float(expected))
         both_nan = np.isnan(float(number)) and np.isnan(float(expected))
-        close = number == expected or both_nan or (
-            not whole and abs(float(number) - float(expected)) <= tolerance < np.inf
+        close = (
+            number == expected
+            or both_nan
+            or (not whole and abs(float(number) - float(expected)) <= tolerance < np.inf)
         )
         return None if close else Mismatch("value", show(got), show(expected))
     for family in (list | tuple, set | frozenset, dict, str, bool, type(None)):

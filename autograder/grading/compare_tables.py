@@ -31,7 +31,9 @@ def table_mismatch(
     if list(got.columns) != list(expected.columns):
         got = got.iloc[:, [list(got.columns).index(name) for name in expected.columns]]
     if len(got) != len(expected):
-        return Mismatch("length", f"{len(got)} rows{_odd_row(got, expected, ignored)}", f"{len(expected)} rows")
+        return Mismatch(
+            "length", f"{len(got)} rows{_odd_row(got, expected, ignored)}", f"{len(expected)} rows"
+        )
     if "row order" in ignored:
         got, expected = _sorted(got, ignored), _sorted(expected, ignored)
     if "index" not in ignored and (found := _labels(got.index, expected.index, rtol, atol)):
@@ -58,7 +60,9 @@ def _columns(got: list[Any], expected: list[Any]) -> Mismatch | None:
     if not missing and not extra and len(got) == len(expected):
         return None
     lines = [show(got)]
-    lines += [f"{word} {show(names)}" for word, names in (("without", missing), ("with extra", extra)) if names]
+    lines += [
+        f"{word} {show(names)}" for word, names in (("without", missing), ("with extra", extra)) if names
+    ]
     return Mismatch("columns", "\n".join(lines), show(expected))
 
 
@@ -103,9 +107,10 @@ def _differences(got: Any, expected: Any, rtol: float, atol: float) -> NDArray[n
     """Return the positions at which two columns differ. Every kind of missing value equals every other."""
     if got.dtype.kind in "biuf" and expected.dtype.kind in "biuf":
         ours, theirs = (column.to_numpy(np.float64, na_value=np.nan) for column in (got, expected))
-        tolerances = (rtol, atol) if expected.dtype.kind == "f" else (0, 0)
+        if expected.dtype.kind != "f":
+            rtol = atol = 0
         with np.errstate(all="ignore"):
-            return np.flatnonzero(~np.isclose(ours, theirs, *tolerances, equal_nan=True))
+            return np.flatnonzero(~np.isclose(ours, theirs, rtol, atol, equal_nan=True))
 
     def differ(ours: Any, theirs: Any) -> bool:
         if type(ours) is type(theirs) is str:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from autograder.grading.runner import Runner
 from autograder.grading.scoring import share
 from autograder.grading.worker_setup import sandbox_setup
 from autograder.intake.answers import Answers
-from autograder.lab import Cell, Lab
+from autograder.lab import Cell
 from autograder.master.versions import solutions
 from autograder.report import ExerciseReport
 
@@ -54,7 +54,8 @@ class Grader:
         self.seed = course.settings.seed
         self.solutions = solutions(course.master(lab), with_questions=self.lab.runs)
         self._suites = course.suites(lab)
-        _require_a_suite_each(self.lab, self._suites)
+        if problems := list(suite_problems(lab, self.lab.names, self._suites)):
+            raise CourseError("\n".join(problems))
         self.known: dict[str, Known] = {
             name: read_known(self._suites, name, self.solutions[name]) for name in self.lab.names
         }
@@ -203,15 +204,14 @@ class Grader:
         return diagnosis or None
 
 
-def _require_a_suite_each(lab: Lab, suites: Path) -> None:
+def suite_problems(lab: str, exercises: Sequence[str], suites: Path) -> Iterator[str]:
+    """Yield what keeps the exercises and the suites from matching one to one."""
     found = {path.stem.removeprefix("test_"): path for path in suites.glob("test_*.py")}
-    for name in lab.names:
+    for name in exercises:
         if name not in found:
-            raise CourseError(f"{lab.name}, cell {name!r}: it has no suite. Write {suites}/test_{name}.py.")
-    for name in found.keys() - set(lab.names):
-        raise CourseError(
-            f"{found[name]} has no exercise: {lab.name} has no answer cell {name!r}. Rename one."
-        )
+            yield f"{lab}, cell {name!r}: it has no suite. Write {suites}/test_{name}.py."
+    for name in sorted(found.keys() - set(exercises)):
+        yield f"{found[name]} has no exercise: {lab} has no answer cell {name!r}. Rename one."
 
 
 def _stand_in_note(names: list[str], faulty: bool) -> str:

@@ -46,14 +46,17 @@ class LoadedNotebook(LoadedProgram):
         self._ran: list[tuple[Step, StepOutcome]] = []  # in the present worker
         self._imports: tuple[str, ...] = ()
         self._spent = 0.0
-        # By the steps up to and including the stopped one, since a stand-in above it may cure it.
-        self._stops: dict[tuple[Step, ...], StepOutcome] = {}
+        self._stops: dict[int, StepOutcome] = {}  # by the step's index; these are left out of the next run
+        self._steps: tuple[Step, ...] = ()
         super().__init__(spawner, policy, program)
 
     def switch(self, program: Program) -> None:
         self._end_check()
         self.program, self._unloadable, self._stalled = program, None, {}
         self._loops = LoopDetector(self._policy.seconds_for(program.exercise))
+        # A stand-in above a stopped step may cure it.
+        shared = {index for index in self._stops if program.steps[: index + 1] == self._steps[: index + 1]}
+        self._stops, self._steps = {index: self._stops[index] for index in shared}, program.steps
         done = tuple(step for step, _ in self._ran)
         if program.steps[: len(done)] != done or program.imports != self._imports:
             self.close()
@@ -78,7 +81,7 @@ class LoadedNotebook(LoadedProgram):
             except Stopped as stop:
                 problem = f"{_place(step)} {'was stopped' if self._saw_hidden_data else stop.reason}."
                 outcome = StepOutcome(step.cell, step.line, problem, stopped=stop.kind)
-                self._stops[steps[: len(self._ran) + 1]] = outcome
+                self._stops[len(self._ran)] = outcome
                 self.close()
             except BaseException:
                 self.close()
@@ -133,11 +136,11 @@ class LoadedNotebook(LoadedProgram):
 
     def _skipped(self, step: Step) -> StepOutcome | None:
         """Return the outcome of the next step if it is not to be run."""
-        if self._stops and (stopped := self._stops.get(self.program.steps[: len(self._ran) + 1])):
+        if stopped := self._stops.get(len(self._ran)):
             return stopped
         if self._spent > self._policy.notebook_seconds:
             reason = f"the notebook had used its {self._policy.notebook_seconds:g} s"
-        elif self._stops and sum(bool(outcome.stopped) for _, outcome in self._ran) >= _MAX_STOPS:
+        elif sum(index < len(self._ran) for index in self._stops) >= _MAX_STOPS:
             reason = f"{_MAX_STOPS} statements above it had to be stopped"
         else:
             return None

@@ -74,6 +74,10 @@ class RunAnswers(Answers):
         earlier = self._exercises[: self._exercises.index(exercise)]
         return [name for name in earlier if name in self._needs[exercise]]
 
+    def whole(self) -> Program:
+        """Return the program of the whole notebook."""
+        return Program("", tuple(self._steps), self._imports, runs=True)
+
     def own_statements(self, exercise: str) -> list[Step]:
         """Return what a marker reads as the answer: its cell, and the student's statements that it uses."""
         end = max(len(program.steps) for program in (self.program(exercise), *self.alternatives(exercise)))
@@ -130,12 +134,11 @@ class RunAnswers(Answers):
     def _needed_names(self, exercise: str) -> set[str]:
         """Return the names that the answer's value may come from, as far as the text tells."""
         changed_by: dict[str, list[int]] = {}
-        lines = self._lines[: self._ends[exercise]]
+        lines, home = self._lines[: self._ends[exercise]], self.cell(exercise)
         modules = {name for line in lines if line.imports and not line.mentions for name in line.binds}
         for index, line in enumerate(lines):
             # `plt.plot(x)` draws on a figure of its own cell, and on no other.
-            is_near = line.cell == self.cell(exercise) if line.changes & modules else True
-            for name in line.changes if is_near else line.changes - modules:
+            for name in line.changes if line.cell == home else line.changes - modules:
                 changed_by.setdefault(name, []).append(index)
         needed, waiting = set(), [exercise]
         seen: set[int] = set()

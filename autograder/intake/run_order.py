@@ -73,7 +73,9 @@ def _lines(
         binds = frozenset().union(*(part.binds for part in names))
         stores = binds.union(*(part.stores for part in names))
         changes = stores.union(*(part.pokes for part in names))
-        step = Step(statement.source, cell.number if cell else GIVEN_CELL, statement.line, (*sorted(changes),))
+        step = Step(
+            statement.source, cell.number if cell else GIVEN_CELL, statement.line, (*sorted(changes),)
+        )
         yield Line(
             step,
             cell,

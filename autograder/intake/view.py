@@ -206,6 +206,12 @@ class _Viewer:
         loose = defaultdict(list)
         for passage in work.writing.loose.passages:
             loose[passage.cell.number].append(passage)
+        for name, answer in work.writing.answers.items():
+            # A code cell has no room for the text that goes with it.
+            for passage in answer.passages if self._kinds[name] == "code" else ():
+                if passage.cell not in answer.code:
+                    loose[passage.cell.number].append(passage)
+                    claimed.discard(passage.cell.number)
         code = {cell.number for cell in work.writing.loose.code} | owners.keys() | self._helpers
 
         added: dict[int, list[ShownCell]] = defaultdict(list)
@@ -224,7 +230,7 @@ class _Viewer:
         return self._code("exercise", cell, name) if cell else ShownCell("exercise", "code", "", name=name)
 
     def _written(self, name: str, written: dict[str, WrittenView], homes: list[Cell]) -> ShownCell:
-        if homes and self._kinds[name] == "code" and not written[name].text:
+        if homes and homes[0].kind == self._kinds[name] == "code":
             return self._code("answer", homes[0], name)
         cells = homes or [passage.cell for passage in self._work.writing.answers[name].passages]
         number = cells[0].number if cells else None

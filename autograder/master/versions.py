@@ -3,7 +3,7 @@
 import ast
 import copy
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from autograder.errors import CourseError
@@ -31,20 +31,40 @@ def solution_version(lab: str, master: Notebook) -> dict[str, Any]:
 def secrets(lab: str, master: Notebook) -> list[tuple[str, str, str]]:
     """All that the student version leaves out, as (cell name, cell type, text)."""
     return [
-        (_name(cell), cell["cell_type"], text)
+        (cell_name(cell), cell["cell_type"], text)
         for cell in master["cells"]
         for text in _blanked(lab, cell).removed
     ]
 
 
+def released_cells(lab: str, master: Notebook) -> list[tuple[str, str]]:
+    """Return each cell's name and what students see of it, whether or not the cells fit together."""
+    return [(cell_name(cell), _blanked(lab, cell).source) for cell in master["cells"]]
+
+
+def cell_problems(lab: str, master: Notebook) -> list[tuple[RawCell, str]]:
+    """Return each cell that breaks a rule of masters, with what is wrong."""
+    problems = [
+        (cell, f"{lab}, cell {cell_name(cell)!r}: {problem}.")
+        for cell, problem in _role_problems(master["cells"])
+    ]
+    for cell in master["cells"]:
+        try:
+            _blanked(lab, cell)
+        except CourseError as error:
+            problems.append((cell, str(error)))
+    return problems
+
+
 def solutions(master: Notebook, with_questions: bool = False) -> dict[str, str]:
     """The source of each exercise's solution, and if asked for, of each code cell that a person marks."""
     solved = [cell for cell in master["cells"] if _role(cell).get("solution") and cell["cell_type"] == "code"]
-    return {_name(cell): joined(cell["source"]) for cell in solved if with_questions or _is_answer(cell)}
+    return {cell_name(cell): joined(cell["source"]) for cell in solved if with_questions or _is_answer(cell)}
 
 
 def _version(lab: str, master: Notebook, source_of: Callable[[RawCell], str]) -> dict[str, Any]:
-    _check_exercises(lab, master["cells"])
+    if problems := cell_problems(lab, master):
+        raise CourseError("\n".join(problem for _, problem in problems))
     notebook = copy.deepcopy(dict(master))
     points = None
     for cell in reversed(notebook["cells"]):
@@ -68,34 +88,31 @@ def _blanked(lab: str, cell: RawCell) -> blanks.Blanked:
             return blanks.Blanked(source, ())
         blanked = blanks.blank_code(source) if cell["cell_type"] == "code" else blanks.blank_text(source)
     except blanks.MarkerError as error:
-        raise CourseError(f"{lab}, cell {_name(cell)!r}, {error}.") from error
+        raise CourseError(f"{lab}, cell {cell_name(cell)!r}, {error}.") from error
     if not blanked.removed:
-        raise CourseError(f"{lab}, cell {_name(cell)!r}: mark its solution, or students will be handed it.")
+        raise CourseError(
+            f"{lab}, cell {cell_name(cell)!r}: mark its solution, or students will be handed it."
+        )
     return blanked
 
 
-def _check_exercises(lab: str, cells: list[RawCell]) -> None:
-    def stop(name: str, problem: str) -> CourseError:
-        return CourseError(f"{lab}, cell {name!r}: {problem}.")
-
-    for name, count in Counter(_name(cell) for cell in cells if _role(cell)).items():
-        if count > 1:
-            raise stop(name, f"{count} cells have this grade_id; give each its own")
-    unchecked = []
+def _role_problems(cells: list[RawCell]) -> Iterator[tuple[RawCell, str]]:
+    counts = Counter(cell_name(cell) for cell in cells if _role(cell))
+    unchecked: dict[str, RawCell] = {}
     for cell in cells:
-        name, role = _name(cell), _role(cell)
+        name, role = cell_name(cell), _role(cell)
+        if role and (count := counts.pop(name, 1)) > 1:
+            yield cell, f"{count} cells have this grade_id; give each its own"
         if _has_points(cell) and not (isinstance(role.get("points"), int | float) and role["points"] >= 0):
-            raise stop(name, "a graded cell needs a number of points")
+            yield cell, "a graded cell needs a number of points"
         if _is_answer(cell):
             if cell["cell_type"] != "code" or not _defines(joined(cell["source"]), name):
-                raise stop(name, f"an answer cell must define a function, class or variable called {name}")
-            unchecked.append(CHECK_PREFIX + name)
-        elif role.get("grade") and not role.get("solution"):
-            if name not in unchecked:
-                raise stop(name, f"a visible check is called {CHECK_PREFIX}NAME and follows the answer NAME")
-            unchecked.remove(name)
-    for name in unchecked:
-        raise stop(name.removeprefix(CHECK_PREFIX), f"add a grade cell {name!r} with the exercise's points")
+                yield cell, f"an answer cell must define a function, class or variable called {name}"
+            unchecked[CHECK_PREFIX + name] = cell
+        elif role.get("grade") and not role.get("solution") and not unchecked.pop(name, None):
+            yield cell, f"a visible check is called {CHECK_PREFIX}NAME and follows the answer NAME"
+    for name, cell in unchecked.items():
+        yield cell, f"add a grade cell {name!r} with the exercise's points"
 
 
 def _defines(source: str, name: str) -> bool:
@@ -122,5 +139,5 @@ def _role(cell: RawCell) -> dict[str, Any]:
     return role
 
 
-def _name(cell: RawCell) -> str:
+def cell_name(cell: RawCell) -> str:
     return str(_role(cell).get("grade_id") or cell.get("id") or joined(cell["source"])[:40])

@@ -11,10 +11,11 @@ from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.grading.known import answers_from
 from autograder.lab import Lab, lab_from_release
+from autograder.master.files import file_digests, lab_files
 from autograder.master.versions import solutions
 from autograder.platforms import libraries
 from autograder.platforms.github.git import Git, GitError
-from autograder.student.checks import LAB_FILE, check_answers
+from autograder.student.checks import LAB_FILE, SECONDS, check_answers
 
 _ENGINE = Path(__file__).parents[1]
 _FILES = Path(__file__).parent / "files"
@@ -38,6 +39,7 @@ def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -
     _require_room(out)
     files = {f".checks/{name}": content for name, content in _checks(course, lab).items()}
     release = course.release_path(lab).parent
+    files |= {name: path.read_bytes() for name, path in lab_files(release).items()}
     files |= {name: (release / name).read_bytes() for name in (f"{lab}.ipynb", "requirements.txt")}
     files["README.md"] = (release / "README.md").read_bytes() + (_FILES / "template/README.md").read_bytes()
     files["check.py"] = (_FILES / "template/check.py").read_bytes()
@@ -57,6 +59,8 @@ def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -
 def write_classroom50(course: Course, lab: str, out: Path) -> None:
     _require_room(out)
     files = {f"checks/{name}": content for name, content in _checks(course, lab).items()}
+    released = lab_files(course.release_path(lab).parent)
+    files |= {f"checks/files/{name}": path.read_bytes() for name, path in released.items()}
     _write(course, lab, files | {"autograder.py": (_FILES / "classroom50/entry.py").read_bytes()}, out)
 
 
@@ -69,8 +73,15 @@ def _checks(course: Course, name: str) -> dict[str, bytes]:
     files[".python-version"] = f"{libraries.PYTHON}\n".encode()
     described = asdict(replace(lab, earlier=()))
     del described["earlier"]
+    described["seconds"] = _seconds(course, name)
     files[LAB_FILE] = json.dumps(described, indent=1, ensure_ascii=False).encode() + b"\n"
     return files
+
+
+def _seconds(course: Course, lab: str) -> float:
+    """Return the time limit of a visible check. A laptop may be four times as slow as the grader."""
+    limits = [course.settings.limits_of(lab).cpu_seconds, *course.settings.exercise_seconds(lab).values()]
+    return min(max(SECONDS, 4 * max(limits)), 3600)
 
 
 def _released(course: Course, name: str) -> Lab:
@@ -79,7 +90,7 @@ def _released(course: Course, name: str) -> Lab:
         released = lab_from_release(name, json.loads(path.read_bytes()))
     except (FileNotFoundError, ValueError) as error:
         raise CourseError(f"{name} has no release. Run `autograder release {name}` first.") from error
-    if replace(released, other_labs=lab.other_labs, runs=lab.runs, files=lab.files) != lab:
+    if replace(released, other_labs=lab.other_labs, runs=lab.runs, files=file_digests(path.parent)) != lab:
         raise CourseError(f"The release of {name} differs from its master. Run `autograder release {name}`.")
     return lab
 
@@ -87,7 +98,7 @@ def _released(course: Course, name: str) -> Lab:
 def _require_passable(course: Course, lab: Lab) -> None:
     """A check that needs the notebook's other cells would fail for the whole class."""
     answers = answers_from(lab, solutions(course.master(lab.name), lab.runs))
-    for item in check_answers(lab, answers):
+    for item in check_answers(lab, answers, course.master_path(lab.name).parent, _seconds(course, lab.name)):
         if item.problem:
             raise CourseError(
                 f"{lab.name}: the solution of {item.name} fails its visible check when that runs by itself. "

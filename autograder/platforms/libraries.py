@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 from autograder.course import Course
 from autograder.errors import CourseError
+from autograder.grading.worker_setup import imports_of
 from autograder.lab import Lab
 
 # The pinned versions may not exist for another Python.
@@ -21,14 +22,20 @@ _providers = functools.cache(metadata.packages_distributions)
 
 def for_grading(course: Course, lab: Lab) -> bytes:
     """A requirements.txt with the engine's libraries, and those of the lab that its given code imports."""
-    return _pinned([*_engine(), *_listed(course, lab, _imported(lab.given))])
+    return _pinned([*_engine(), *_listed(course, lab, _imported(_lab_code(course, lab)))])
 
 
 def for_visible_checks(course: Course, lab: Lab) -> bytes:
     """Those of a lab's requirements that its checks import, or that the grader lets an answer import."""
-    imported = _imported([*lab.given, *(exercise.visible_check for exercise in lab.exercises)])
+    checks = [] if lab.runs else [exercise.visible_check for exercise in lab.exercises]
+    imported = _imported([*_lab_code(course, lab), *checks])
     wanted = [*imported, *(each.name for each in _engine())]
     return _pinned([Requirement("ipython"), *_listed(course, lab, wanted)])
+
+
+def _lab_code(course: Course, lab: Lab) -> tuple[str, ...]:
+    """Return the code whose imports are needed: the given code, or in a lab that runs, every cell's."""
+    return imports_of(course.master(lab.name)) if lab.runs else lab.given
 
 
 def _listed(course: Course, lab: Lab, names: Iterable[str]) -> Iterator[Requirement]:

@@ -48,9 +48,10 @@ def summarise(report: Report, content: bytes) -> Summary:
     answers = {exercise.name: _of_exercise(exercise) for exercise in report.exercises}
     for written in report.written:
         is_empty = not (written.text.strip() or written.pictures or written.cells)
-        # What the student added elsewhere may be this answer.
-        auto_score = 0.0 if is_empty and not report.unclaimed else None
-        words = " ".join(written.text.split())
+        # What the student added elsewhere may be this answer, and a task may be about any cell.
+        auto_score = 0.0 if is_empty and not report.unclaimed and written.kind != "task" else None
+        code = [cell.source for cell in written.cells] if written.kind == "code" else []
+        words = " ".join(" ".join([written.text, *code]).split())
         answers[written.name] = AnswerSummary(
             written.max_score, auto_score, is_written=True, is_empty=is_empty, words=words
         )

@@ -2,7 +2,6 @@
 
 import os
 import resource
-import shutil
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from autograder.errors import CourseError
+from autograder.running import copy_files
 from autograder.sandbox import landlock, libc, libraries, seccomp
 
 LANDLOCK, SECCOMP, RLIMITS, SECOND_USER = "landlock", "seccomp", "rlimits", "second-user"
@@ -61,12 +61,6 @@ def required() -> tuple[str, ...]:
             "change your files. `autograder doctor` shows what is here."
         )
     return layers
-
-
-def copy_files(files: dict[str, Path], folder: Path) -> None:
-    for name, source in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / name)
 
 
 class Confinement:

@@ -6,7 +6,7 @@ import numpy as np
 
 
 def plots_in(value: Any) -> list[dict[str, Any]]:
-    """Describe each pair of axes of a figure, or of whatever a plotting call returned, without colour bars."""
+    """Describe each pair of axes of a figure, or of what a plotting call returned, but no colour bar."""
     from matplotlib.axes import Axes
     from matplotlib.figure import FigureBase
 
@@ -16,10 +16,10 @@ def plots_in(value: Any) -> list[dict[str, Any]]:
     for item in items:
         # A line has `axes`, and the displays of seaborn and scikit-learn have a figure.
         owners = [item, *(getattr(item, name, None) for name in ("axes", "figure", "figure_"))]
-        owner = next((owner for owner in owners if isinstance(owner, Axes | FigureBase)), None)
+        owner: Any = next((owner for owner in owners if isinstance(owner, Axes | FigureBase)), None)
         if owner is None:
-            raise TypeError(f"this is a {type(value).__name__}, and not a Matplotlib figure or its axes")
-        found |= dict.fromkeys([owner] if isinstance(owner, Axes) else owner.axes)
+            raise TypeError(f"expected a Matplotlib figure or its axes, and got {type(value).__name__}")
+        found |= dict.fromkeys(owner.axes if isinstance(owner.axes, list) else [owner])
     return [_plot(axes) for axes in found if axes.get_label() != "<colorbar>"]
 
 

@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 _MASKED = frozenset("boolean Float32 Float64 Int8 Int16 Int32 Int64 UInt8 UInt16 UInt32 UInt64".split())
-_TIMES = frozenset(f"{kind}64[{unit}]" for kind in ("datetime", "timedelta") for unit in ("s", "ms", "us", "ns"))
+_TIMES = frozenset(
+    f"{kind}64[{unit}]" for kind in ("datetime", "timedelta") for unit in ("s", "ms", "us", "ns")
+)
 _TEXTS = frozenset(["object", "str", "string"])
 _FREQUENCY = re.compile(r"\d{0,4}[A-Za-z]{1,3}(-[A-Z]{3})?")
 _MAX_LEVELS = 32

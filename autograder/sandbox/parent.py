@@ -24,9 +24,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from autograder.program import run_given
-from autograder.running import import_from_working_folder
+from autograder.running import copy_files, import_from_working_folder
 from autograder.sandbox import copies, libraries, worker
-from autograder.sandbox.confinement import Confinement, Policy, copy_files
+from autograder.sandbox.confinement import Confinement, Policy
 
 READY = b"\0"  # a worker's first byte: whatever happens next is the answer's doing
 

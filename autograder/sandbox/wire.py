@@ -95,7 +95,11 @@ def encode(value: object, limit: int) -> bytes:
                 value = value.astype(np.float64)
             if value.dtype in _NAMES or value.dtype.name in _DTYPES:
                 return array("array", np.asarray(value))
-            if value.ndim == 1 and value.dtype.kind in "UO" and {type(item) for item in value.tolist()} == {str}:
+            if (
+                value.ndim == 1
+                and value.dtype.kind in "UO"
+                and {type(item) for item in value.tolist()} == {str}
+            ):
                 return ["strings", [walk(item, depth + 1) for item in value.tolist()]]
             return ["opaque", f"array of dtype {value.dtype}"]
         if isinstance(value, Tensor):

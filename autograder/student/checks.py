@@ -4,14 +4,16 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.errors import Refused
+from autograder.errors import GraderError, Refused
 from autograder.intake.answers import Answers
 from autograder.intake.entries import folder_entries
+from autograder.intake.run_answers import RunAnswers
 from autograder.intake.work import read_work
 from autograder.lab import Cell, Exercise, Lab, Question
 from autograder.program import BLANK
 from autograder.student.notebooks import notebooks_among
 from autograder.student.process import Job, run_checks
+from autograder.student.running_checks import run_notebook_checks
 
 LAB_FILE = "lab.json"
 SECONDS = 20.0
@@ -64,24 +66,49 @@ def load_lab(folder: Path) -> Lab:
         exercises=tuple(Exercise(**each) for each in fields["exercises"]),
         questions=tuple(Question(**each) for each in fields["questions"]),
         other_labs=tuple((name, tuple(exercises)) for name, exercises in fields["other_labs"]),
+        runs=fields["runs"],
+        files=tuple((path, digest) for path, digest in fields["files"]),
     )
 
 
-def check_folder(lab: Lab, folder: Path, seconds: float = SECONDS) -> Checked:
+def load_seconds(folder: Path) -> float:
+    """Return the time limit of a check, which is longer where the lab's own limits are."""
+    return float(json.loads((folder / LAB_FILE).read_bytes())["seconds"])
+
+
+def check_folder(lab: Lab, folder: Path, seconds: float = SECONDS, files: Path | None = None) -> Checked:
+    """Check the notebook in `folder`. The lab's files are taken from `files`, or else from there too."""
     try:
         work = read_work(lab, notebooks_among(folder_entries(folder)))
     except Refused as error:
         unread = tuple(Item(each.name, each.points, "The notebook can't be read.") for each in lab.exercises)
         return Checked(lab.name, None, (str(error),), unread, ())
-    written = tuple(Item(name, 0, None if text else "Empty.") for name, text in work.written.items())
-    return Checked(lab.name, work.file, work.notes, check_answers(lab, work.answers, seconds), written)
+    # The work for a task may be anywhere.
+    asked = [question.name for question in lab.questions if question.kind != "task"]
+    written = tuple(Item(name, 0, None if work.written[name] else "Empty.") for name in asked)
+    exercises = check_answers(lab, work.answers, files or folder, seconds)
+    return Checked(lab.name, work.file, work.notes, exercises, written)
 
 
-def check_answers(lab: Lab, answers: Answers, seconds: float = SECONDS) -> tuple[Item, ...]:
+def check_answers(lab: Lab, answers: Answers, folder: Path, seconds: float = SECONDS) -> tuple[Item, ...]:
+    """Run the visible checks, beside a copy of the lab's files in `folder`."""
+    files = {path: folder / path for path, _ in lab.files}
+    if missing := [name for name, path in files.items() if not path.is_file()]:
+        raise GraderError(
+            f"The lab's file {missing[0]} is missing. Get it back with: git restore {missing[0]}"
+        )
+
+    def run(jobs: list[Job]) -> list[str | None]:
+        return (
+            run_notebook_checks(jobs, files, seconds)
+            if lab.runs
+            else run_checks(lab.given, jobs, seconds, files)
+        )
+
     problems = {name: _unfinished(answers, name) for name in lab.names}
     ready = [each for each in lab.exercises if not problems[each.name]]
     jobs = [Job(answers.program(each.name), each.visible_check) for each in ready]
-    problems.update(zip((each.name for each in ready), run_checks(lab.given, jobs, seconds), strict=True))
+    problems.update(zip((each.name for each in ready), run(jobs), strict=True))
     # As in grading, an answer passes if it does under any reading of the notebook.
     failed = [exercise for exercise in ready if problems[exercise.name]]
     retries = [
@@ -89,7 +116,7 @@ def check_answers(lab: Lab, answers: Answers, seconds: float = SECONDS) -> tuple
         for exercise in failed
         for program in answers.alternatives(exercise.name)
     ]
-    for job, problem in zip(retries, run_checks(lab.given, retries, seconds), strict=True):
+    for job, problem in zip(retries, run(retries), strict=True):
         if not problem:
             problems[job.program.exercise] = None
     return tuple(Item(each.name, each.points, problems[each.name]) for each in lab.exercises)
@@ -99,9 +126,15 @@ def _unfinished(answers: Answers, exercise: str) -> str | None:
     if not answers.attempted(exercise):
         cell = answers.cell(exercise)
         return f"Cell {cell.number} still holds the starter code." if cell else "The notebook lacks it."
+    if isinstance(answers, RunAnswers):
+        # A blank above the answer matters only if the answer then fails.
+        home = answers.cell(exercise)
+        steps = [step for step in answers.own_statements(exercise) if home and step.cell == home.number]
+    else:
+        steps = list(answers.program(exercise).steps)
     blanks = [
         f"Cell {step.cell}, line {number} still has a blank: {line.replace(BLANK, '???').strip()[:200]}"
-        for step in answers.program(exercise).steps
+        for step in steps
         for number, line in enumerate(step.source.split("\n"), start=step.line)
         if BLANK in line
     ]

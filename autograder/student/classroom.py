@@ -9,13 +9,15 @@ import sys
 from pathlib import Path
 
 from autograder.errors import GraderError
-from autograder.student.checks import SECONDS, Checked, check_folder, load_lab
+from autograder.student.checks import Checked, check_folder, load_lab, load_seconds
 from autograder.student.display import as_markdown, as_text
 
 
 def main(repository: Path, checks: Path) -> int:
     parser = argparse.ArgumentParser(description="Read your notebook as the grader will, and check it.")
-    parser.add_argument("--seconds", type=int, default=SECONDS, help="the time limit of each check")
+    parser.add_argument(
+        "--seconds", type=int, default=load_seconds(checks), help="the time limit of each check"
+    )
     parser.add_argument("--actions", action="store_true", help="also report to GitHub Actions")
     options = parser.parse_args()
     if not 0 < options.seconds <= 3600:

@@ -5,14 +5,16 @@ import contextlib
 import multiprocessing
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from autograder.errors import GraderError
 from autograder.no_gpu import run_cuda_on_cpu
 from autograder.program import Program, locate, new_namespace, run_given, run_step
+from autograder.running import copy_files, import_from_working_folder
 
 LOADING_SECONDS = 300
 MAX_MESSAGE = 2000
@@ -24,19 +26,24 @@ class Job:
     check: str
 
 
-def run_checks(given: Sequence[str], jobs: Sequence[Job], seconds: float) -> list[str | None]:
+def run_checks(
+    given: Sequence[str], jobs: Sequence[Job], seconds: float, files: Mapping[str, Path] | None = None
+) -> list[str | None]:
     """For each job, what is wrong, or None if its check passes."""
     problems: list[str | None] = []
     while len(problems) < len(jobs):
-        problems += _in_one_process(given, jobs[len(problems) :], seconds)
+        problems += _in_one_process(given, jobs[len(problems) :], seconds, files or {})
     return problems
 
 
-def _in_one_process(given: Sequence[str], jobs: Sequence[Job], seconds: float) -> Iterator[str | None]:
+def _in_one_process(
+    given: Sequence[str], jobs: Sequence[Job], seconds: float, files: Mapping[str, Path]
+) -> Iterator[str | None]:
     """Stops after a job that hangs or ends the process."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe(duplex=False)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ours:
+        copy_files(files, Path(scratch))
         process = context.Process(target=_serve, args=(theirs, scratch, given, jobs), daemon=True)
         process.start()
         theirs.close()
@@ -59,8 +66,9 @@ def _in_one_process(given: Sequence[str], jobs: Sequence[Job], seconds: float) -
             process.join()
 
 
-def _serve(parent: Connection, scratch: str, sources: Sequence[str], jobs: Sequence[Job]) -> None:
-    """Sends two messages a job: one when its libraries are loaded, and then its result."""
+@contextlib.contextmanager
+def silenced(scratch: str) -> Iterator[None]:
+    """Make this process work in the folder `scratch`, and discard whatever it prints."""
     os.chdir(scratch)
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # the grader has no GPU
     null = os.open(os.devnull, os.O_RDWR)
@@ -71,6 +79,13 @@ def _serve(parent: Connection, scratch: str, sources: Sequence[str], jobs: Seque
         contextlib.redirect_stdout(nowhere),
         contextlib.redirect_stderr(nowhere),
     ):
+        yield
+
+
+def _serve(parent: Connection, scratch: str, sources: Sequence[str], jobs: Sequence[Job]) -> None:
+    """Sends two messages a job: one when its libraries are loaded, and then its result."""
+    with silenced(scratch):
+        import_from_working_folder()
         try:
             given = run_given(sources)
         except Exception as error:
@@ -107,12 +122,12 @@ def _problem(job: Job, given: dict[str, Any]) -> str | None:
     except BaseException as error:
         cause = error.__cause__ or error
         if isinstance(cause, NameError) and cause.name in unbound:
-            return _describe(unbound[cause.name], unbound[cause.name], job.program)
-        return _describe(error, cause, job.program)
+            return describe_error(unbound[cause.name], unbound[cause.name], job.program)
+        return describe_error(error, cause, job.program)
     return None
 
 
-def _describe(error: BaseException, cause: BaseException, program: Program) -> str:
+def describe_error(error: BaseException, cause: BaseException, program: Program) -> str:
     text = str(error.msg if isinstance(error, SyntaxError) else error).strip()
     if not (text and isinstance(error, AssertionError)):
         text = f"{type(error).__name__}: {text}".removesuffix(": ")

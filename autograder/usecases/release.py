@@ -12,6 +12,8 @@ from autograder.platforms.nbgrader.sync import open_lab
 def chosen_labs(course: Course, names: Sequence[str]) -> list[str]:
     """The labs with these names, or without any, every lab."""
     labs = list(dict.fromkeys(names or course.lab_names))
+    if not labs and course.misnamed():
+        raise CourseError("\n".join(course.misnamed().values()))
     if not labs:
         raise CourseError("This course has no lab in source/. Start one with `autograder new LAB`.")
     return labs
@@ -25,9 +27,7 @@ def stale_folders(course: Course, labs: Sequence[str]) -> list[Path]:
 
 def release_labs(course: Course, labs: Sequence[str]) -> None:
     """Replaces release/ and solutions/, if every lab passes the gate."""
-    with build.staged(course, labs) as stage:
-        for lab in labs:
-            build.require_fair_scores(course, lab, stage)
+    with build.staged(course, labs, with_scores=True) as stage:
         for lab in labs:
             with open_lab(course, lab) as opened:
                 opened.read_in()  # an upgrade takes what is in release/ for what students were asked

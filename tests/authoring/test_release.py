@@ -90,7 +90,7 @@ def test_plain_nbgrader_gives_the_same_notebook(released, toy):
             "one huge dose drags the MEAN far from every usual dose",
             "'reflection_1'",
         ),
-        ("source/toy/notes.txt", "", "for staff", "source/toy/notes.txt would be handed to students"),
+        ("source/toy/draft.ipynb", "", "{}", "source/toy/draft.ipynb is a second notebook"),
         ("tests/hidden/toy/test_sprad.py", "", "", "test_sprad.py has no exercise"),
     ],
 )

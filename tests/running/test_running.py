@@ -3,10 +3,12 @@
 import pytest
 
 from autograder.grading.cell_runner import CellRunner
+from autograder.grading.grader import Grader
 from autograder.grading.provenance import suite_digests
 from autograder.grading.worker_setup import sandbox_setup
 from autograder.intake.run_order import program_of_cells
 from autograder.lab import Cell
+from autograder.sandbox import client
 from autograder.sandbox.confinement import offered
 
 
@@ -72,6 +74,7 @@ def test_a_correction_further_down_counts_but_a_second_guess_does_not(solved, gr
 def test_a_wrong_variable_is_charged_once_and_costs_one_more_run(
     solved, grade, ward_grader, monkeypatch, doses
 ):
+    ward_grader.require_sound_suites()
     batches, run_together = [], ward_grader.runner.run_together
 
     def counted(programs, seed):
@@ -143,7 +146,7 @@ def test_code_cells_and_tasks_reach_the_marker_with_their_outputs(solved, grade)
 
 
 def test_a_version_covers_the_cells_above_an_answer_and_none_below(solved, grade):
-    plain, edited = (grade(solved(after=after)).exercises for after in ({}, {"check_doses": "doses.sort()"}))
+    plain, edited = (grade(solved(after=after)).exercises for after in ({}, {"check_doses": "unit = 1"}))
     assert [old.version == new.version for old, new in zip(plain, edited, strict=True)] == [
         True,
         False,
@@ -163,3 +166,24 @@ def test_digests_cover_data_and_limits(ward):
     with (ward.root / "course.toml").open("a") as settings:
         settings.write("[labs.ward.exercise_limits.total]\ncpu_seconds = 9\n")
     assert len({*seen, digests()}) == 3
+
+
+def test_a_sliced_lab_has_its_files_too(toy):
+    toy.save("source/toy/scale.txt", b"1")
+    master = toy.root / "source/toy/toy.ipynb"
+    master.write_text(
+        master.read_text().replace("import random", "import random; ONE = int(open('scale.txt').read())")
+    )
+    code = (
+        "def mean_dose(doses):\n    return sum(doses) * ONE / max(len(doses), int(open('scale.txt').read()))"
+    )
+    with Grader(toy.course, "toy", offered(), jobs=1, cache=False) as grader:
+        assert grader.grade(grader.with_answer("mean_dose", code), only=["mean_dose"])[0].score == 4
+
+
+def test_without_forks_each_check_gets_a_run_of_its_own(shared_ward, monkeypatch):
+    monkeypatch.setattr(client, "can_fork", lambda: False)
+    share = "calls = []\ndef share(dose):\n    calls.append(dose)\n    return sum(calls) / total"
+    with Grader(shared_ward.course, "ward", (), jobs=1, cache=False) as grader:
+        program = grader.with_answer("share", share).program("share")
+        assert grader.runner.submit(program, 1).result().passed

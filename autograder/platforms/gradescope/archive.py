@@ -7,6 +7,7 @@ from pathlib import Path
 
 from autograder.course import Course
 from autograder.errors import CourseError
+from autograder.master.files import lab_files
 from autograder.platforms import libraries
 
 _ENGINE = Path(__file__).parents[2]
@@ -23,6 +24,7 @@ def build_zip(course: Course, lab: str, visibility: str) -> bytes:
     own = [course.root / "course.toml", *map(course.master_path, course.lab_names)]
     own += [*suites.parent.glob("*.py"), *suites.rglob("*")]
     own += [course.release_path(lab), *course.handed_out(lab).glob("*.ipynb")]
+    own += lab_files(course.master_path(lab).parent).values()
     files = _under("course", course.root, own)
     modules = [path for path in _ENGINE.rglob("*.py") if not path.is_relative_to(_ENGINE / "starter")]
     files |= _under("engine", _ENGINE.parent, modules)

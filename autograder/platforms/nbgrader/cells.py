@@ -6,7 +6,11 @@ from typing import Any
 
 from autograder.platforms.nbgrader.database import Database
 
-_CELL_TYPES = {"grade": ("GradeCell", "grade_cells"), "solution": ("SolutionCell", "solution_cells")}
+_CELL_TYPES = {
+    "grade": ("GradeCell", "grade_cells"),
+    "solution": ("SolutionCell", "solution_cells"),
+    "task": ("TaskCell", "task_cells"),
+}
 
 
 def register_cells(db: Database, notebook: str, release: Mapping[str, Any]) -> None:
@@ -28,8 +32,8 @@ def add_blank_marks(db: Database, notebook: str, submitted: str) -> None:
     new = "SELECT lower(hex(randomblob(16))), ?, id"
     cells = "FROM base_cell WHERE notebook_id = ? AND type"
     for statement in (
-        f"grade (id, notebook_id, cell_id, needs_manual_grade) {new}, 1 {cells} = 'GradeCell'",
-        f"comment (id, notebook_id, cell_id) {new} {cells} = 'SolutionCell'",
+        f"grade (id, notebook_id, cell_id, needs_manual_grade) {new}, 1 {cells} != 'SolutionCell'",
+        f"comment (id, notebook_id, cell_id) {new} {cells} != 'GradeCell'",
     ):
         db.execute(f"INSERT OR IGNORE INTO {statement}", (submitted, notebook))
 
@@ -54,6 +58,7 @@ def _add(db: Database, notebook: str, cell: Any) -> None:
     db.row("source_cell", key, cell_type=cell.cell_type, **facts)
     if role.get("solution"):
         db.row("solution_cells", {"id": db.row("base_cell", key | {"type": "SolutionCell"})})
-    if role.get("grade"):
-        values = (db.row("base_cell", key | {"type": "GradeCell"}), role.points, cell.cell_type)
-        db.execute("REPLACE INTO grade_cells (id, max_score, cell_type) VALUES (?, ?, ?)", values)
+    if role.get("grade") or role.get("task"):
+        kind, table = _CELL_TYPES["task" if role.get("task") else "grade"]
+        values = (db.row("base_cell", key | {"type": kind}), role.points, cell.cell_type)
+        db.execute(f"REPLACE INTO {table} (id, max_score, cell_type) VALUES (?, ?, ?)", values)

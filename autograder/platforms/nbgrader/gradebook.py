@@ -13,16 +13,17 @@ from autograder.platforms.nbgrader.cells import add_blank_marks, register_cells
 from autograder.platforms.nbgrader.database import Database
 
 _ROWS = """
-SELECT s.student_id, b.name, g.id, c.id, gc.max_score, g.auto_score, c.auto_comment,
+SELECT s.student_id, b.name, g.id, c.id, coalesce(gc.max_score, tc.max_score), g.auto_score, c.auto_comment,
        g.manual_score, g.extra_credit, g.needs_manual_grade, nullif(c.manual_comment, ''),
        o.submission, o.version, o.out_of, o.mark_id, o.readers,
        o.manual_score, o.extra_credit, o.is_open, o.comment
 FROM submitted_notebook n
 JOIN submitted_assignment s ON s.id = n.assignment_id
 JOIN grade g ON g.notebook_id = n.id
-JOIN grade_cells gc ON gc.id = g.cell_id
+LEFT JOIN grade_cells gc ON gc.id = g.cell_id
+LEFT JOIN task_cells tc ON tc.id = g.cell_id
 JOIN base_cell d ON d.id = g.cell_id
-JOIN base_cell b ON b.notebook_id = n.notebook_id AND b.type = 'SolutionCell'
+JOIN base_cell b ON b.notebook_id = n.notebook_id AND b.type IN ('SolutionCell', 'TaskCell')
      AND b.name IN (d.name, substr(d.name, :after_prefix)) AND d.name IN (b.name, :prefix || b.name)
 JOIN comment c ON c.notebook_id = n.id AND c.cell_id = b.id
 LEFT JOIN autograder_shown o ON o.grade_id = g.id

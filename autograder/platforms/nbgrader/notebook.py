@@ -33,6 +33,10 @@ def for_formgrader(report: Report, lab: Lab, release: Mapping[str, Any]) -> dict
             cells.append(
                 graded[CHECK_PREFIX + name] | {"source": source, "outputs": _findings(exercises[name])}
             )
+        elif cell.role == "answer" and graded[name]["cell_type"] == "code":
+            cells.append(graded[name] | _code(cell))
+        elif cell.role == "answer" and graded[name]["metadata"]["nbgrader"].get("task"):
+            cells.append(graded[name] | {"source": _inert(cell.source, cell.pictures)})
         elif cell.role == "answer":
             answer = f"\n{_inert(cell.source, cell.pictures)}\n" if cell.source else TEXT_STUB
             cells.append(graded[name] | {"source": joined(graded[name]["source"]).replace(TEXT_STUB, answer)})
