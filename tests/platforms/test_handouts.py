@@ -29,6 +29,7 @@ def test_the_template_has_one_commit_and_only_the_engine_that_the_checks_need(re
         "program.py",
         "shown.py",
         "no_gpu.py",
+        "running.py",
         "intake",
         "student",
     }
