@@ -1,7 +1,5 @@
 """Scores, stand-ins and diagnoses."""
 
-import json
-
 import pytest
 
 from autograder.errors import CourseError, GraderError
@@ -206,12 +204,12 @@ def test_a_known_wrong_answer_that_breaks_the_suite_voids_no_score_and_no_other_
     assert (mean.outcome, mean.diagnosis) == ("failed", "You return the total, not the mean.")
 
 
-def test_faulty_props_are_our_error_and_a_report_without_a_score(toy):
+def test_faulty_props_are_our_error_and_stop_before_any_report(toy):
     toy.save("tests/hidden/toy/props.py", b"raise RuntimeError('no model')")
-    assert toy.run("grade", "toy", toy.save("s01.ipynb", toy.solved()), "--out", "out").returncode == 1
-    report = json.loads((toy.root / "out/s01.json").read_text())
-    assert (report["status"], report["score"]) == ("grader_error", None)
-    assert "RuntimeError: no model" in report["notes"][0]
+    result = toy.run("grade", "toy", toy.save("s01.ipynb", toy.solved()), "--out", "out")
+    assert result.returncode == 1
+    assert "RuntimeError: no model" in result.stderr
+    assert not (toy.root / "out").exists()
 
 
 def test_an_edit_that_does_not_apply_is_named(toy):
