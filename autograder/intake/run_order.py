@@ -72,7 +72,7 @@ def _lines(
         names = [piece.names for piece in statement.pieces]
         binds = frozenset().union(*(part.binds for part in names))
         stores = binds.union(*(part.stores for part in names))
-        changes = stores.union(*(part.pokes for part in names))
+        changes = stores.union(*(part.method_owners for part in names))
         step = Step(
             statement.source, cell.number if cell else GIVEN_CELL, statement.line, (*sorted(changes),)
         )
@@ -84,7 +84,7 @@ def _lines(
             binds=binds,
             sets=stores,
             changes=changes,
-            mentions=frozenset().union(*(part.now | part.later for part in names)),
+            mentions=frozenset().union(*(part.mentions for part in names)),
             imports=tuple(text for part in names for text in part.imports),
         )
 
