@@ -120,7 +120,7 @@ jobs:
           name: submitted
           path: submitted.tar.gz
           overwrite: true
-          retention-days: 7
+          retention-days: 1
 
   grade:
     needs: collect
@@ -159,7 +159,7 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: shard
           overwrite: true
-          retention-days: 7
+          retention-days: 1
 
   merge:
     needs: grade
@@ -192,7 +192,8 @@ jobs:
           name: results
           path: results.tar.gz
           overwrite: true
-          retention-days: 30
+          # Each holds the whole class's notebooks, and a free organisation has 500 MB for artifacts.
+          retention-days: ${{ inputs.lab && 7 || 2 }}
 
       - name: Fail if the grader did
         run: |

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -39,9 +40,16 @@ class Repo:
     work: Path
     details: dict
     activity: list = field(default_factory=list)  # oldest first
+    roles: dict = field(default_factory=dict)  # of its direct collaborators
+    invitations: list = field(default_factory=list)
 
     def git(self, *args):
         return git(self.bare, *args)
+
+    def accept(self, user):
+        (invitation,) = [sent for sent in self.invitations if sent["invitee"]["login"] == user]
+        self.invitations.remove(invitation)
+        self.roles[user] = "write"
 
     def student_git(self, *args):
         return git(self.work, *args)
@@ -77,6 +85,9 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.root, self.url = root, f"http://127.0.0.1:{self.server_port}"
         self.repos, self.renamed, self.asked = {}, {}, []
+        self.accounts, self.members = {}, set()  # each account's type; who belongs to the organisation
+        self.write_times = []
+        self.lost_replies = 0  # so many writes take effect, and are then answered with 502
         self.faults = defaultdict(list)  # by the end of a path: replies to give before the real one
 
     def create(self, name, template=None, **details):
@@ -103,31 +114,81 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         self.server.asked.append(self.path)
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         for ending, replies in self.server.faults.items():
             if url.path.endswith(ending) and replies:
                 return self.reply(*replies.pop(0))
         return self.serve_git(url) if ".git/" in url.path else self.reply(*self.api(url))
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_DELETE = do_GET
 
     def api(self, url):
         hub = self.server
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return 401, {"message": "Bad credentials"}
-        match = re.fullmatch(r"/repos/school/([^/]+)(/activity)?", url.path)
+        if kind := hub.accounts.get(login := url.path.removeprefix("/users/").lower()):
+            return 200, {"login": login, "type": kind}
+        match = re.fullmatch(r"/repos/school/([^/]+)(?:/(\w+))?(?:/([\w-]+))?", url.path)
         if match and match[1] in hub.renamed:
             return 301, {"message": "Moved"}, {"Location": f"{hub.url}/repos/school/{hub.renamed[match[1]]}"}
         repo = match and hub.repos.get(match[1].lower())
         if not repo:
             return 404, {"message": "Not Found"}
+        if self.command != "GET":
+            return self.write(repo, match[2], match[3])
         if not match[2]:
             return 200, repo.details
         query = {name: values[0] for name, values in parse_qs(url.query).items()}
-        records = [each for each in reversed(repo.activity) if each["ref"] == query.get("ref", each["ref"])]
+        pushes = [each for each in reversed(repo.activity) if each["ref"] == query.get("ref", each["ref"])]
+        users = [{"login": user, "type": "User", "role_name": role} for user, role in repo.roles.items()]
+        records = {"activity": pushes, "collaborators": users, "invitations": repo.invitations}[match[2]]
         start = int(query.get("after", "cursor0").removeprefix("cursor"))
         end = start + hub.page_size
         link = f'<{hub.url}{url.path}?{urlencode(query | {"after": f"cursor{end}"})}>; rel="next"'
         return 200, records[start:end], {"Link": link} if end < len(records) else {}
+
+    def write(self, repo, what, which):
+        hub, now = self.server, time.monotonic()
+        hub.write_times.append(now)
+        if any(
+            sum(now - then < span for then in hub.write_times) > most
+            for span, most in ((60, 80), (3600, 500))
+        ):
+            return 403, {"message": "You have exceeded a secondary rate limit"}
+        change = {
+            ("POST", "generate"): self.generate,
+            ("PUT", "collaborators"): self.invite,
+            ("DELETE", "invitations"): self.withdraw,
+        }[self.command, what]
+        reply = change(repo, which, json.loads(self.body or "{}"))
+        if hub.lost_replies:
+            hub.lost_replies -= 1
+            return 502, {"message": "Bad Gateway"}
+        return reply
+
+    def generate(self, template, _, body):
+        if not template.details.get("is_template") or body.get("owner") != "school":
+            return 422, {"message": "Could not clone"}
+        if body["name"].lower() in self.server.repos:
+            return 422, {"message": "Could not clone: Name already exists on this account"}
+        details = {"private": body.get("private", False), "template_repository": template.details}
+        return 201, self.server.create(body["name"], template.bare, **details).details
+
+    def invite(self, repo, user, body):
+        assert body == {"permission": "push"}
+        hub, invitee = self.server, {"login": user.lower(), "type": "User"}
+        if user.lower() not in hub.accounts:
+            return 404, {"message": "Not Found"}
+        if user.lower() in hub.members or user.lower() in repo.roles:
+            repo.roles[user.lower()] = "write"
+            return 204, b""
+        if not any(sent["invitee"] == invitee for sent in repo.invitations):
+            repo.invitations.append({"id": len(hub.write_times), "invitee": invitee, "expired": False})
+        return 201, repo.invitations[-1]
+
+    def withdraw(self, repo, number, _):
+        repo.invitations = [sent for sent in repo.invitations if sent["id"] != int(number)]
+        return 204, b""
 
     def serve_git(self, url):
         if (
@@ -147,9 +208,8 @@ class Handler(BaseHTTPRequestHandler):
             "CONTENT_TYPE": self.headers.get("Content-Type", ""),
             "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
         }
-        request = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         output = subprocess.run(
-            ["git", "http-backend"], env=variables, input=request, capture_output=True
+            ["git", "http-backend"], env=variables, input=self.body, capture_output=True
         ).stdout
         head, body = output.split(b"\r\n\r\n", 1)
         headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
@@ -175,6 +235,18 @@ def hub(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Sleeping takes no time, and nothing else takes any. Gives the list of sleeps."""
+    sleeps, sleep = [], time.sleep
+    # subprocess polls with sleeps of at most 0.05 s.
+    monkeypatch.setattr(
+        time, "sleep", lambda seconds: sleeps.append(seconds) if seconds > 0.05 else sleep(seconds)
+    )
+    monkeypatch.setattr(time, "monotonic", lambda: sum(sleeps))
+    return sleeps
 
 
 @pytest.fixture
@@ -215,6 +287,9 @@ class Actions:
     def __init__(self, root):
         self.root, self.artifacts, self.count = root, root / "artifacts", 0
 
+    def starts(self, workflow, name, context):
+        return evaluate(yaml.safe_load(Path(workflow).read_text())["jobs"][name].get("if", "true"), context)
+
     def run(self, workflow, name, repository, context):
         document = yaml.safe_load(Path(workflow).read_text())
         job, context = document["jobs"][name], dict(context)
@@ -226,7 +301,7 @@ class Actions:
         variables = {name: value for name, value in os.environ.items() if not name.endswith("_TOKEN")}
         variables |= {"HOME": str(home), "GITHUB_STEP_SUMMARY": str(summary), "GITHUB_OUTPUT": str(output)}
         variables |= {"GITHUB_REPOSITORY": f"school/{repository.stem}", "GITHUB_REF_NAME": "main"}
-        assert evaluate(job.get("if", "true"), context)
+        assert self.starts(workflow, name, context)
         for step in job["steps"]:
             if not evaluate(step.get("if", "true"), context):
                 continue

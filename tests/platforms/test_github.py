@@ -42,6 +42,7 @@ def test_a_next_page_at_another_address_is_not_asked_for(hub, github):
     [
         (429, "", {"retry_after": "7"}, [7, 7]),
         (403, "You have exceeded a secondary rate limit", {}, [60, 120]),
+        (422, "You have created too many repositories, too quickly.", {}, [60, 120]),
         (502, "Bad Gateway", {}, [1, 2]),
     ],
 )
@@ -64,6 +65,16 @@ def test_a_long_wait_stops_every_further_request(hub, github, waits):
         with pytest.raises(CourseError, match="rate limit is used up"):
             github.repository("school/lab")
     assert (len(hub.asked), waits) == (1, [])
+
+
+def test_writes_keep_to_the_limits_of_a_minute_and_an_hour(hub, clock):
+    hub.create("lab")
+    hub.accounts["ada"] = "User"
+    github = GitHub(hub.url, hub.token, clock.append)
+    repository = github.repository("school/lab")
+    for _ in range(502):
+        github.invite(repository, "ada")
+    assert hub.write_times == [*range(500), 3601, 3602]
 
 
 def test_a_lasting_fault_is_an_error_and_not_a_missing_repository(hub, github):

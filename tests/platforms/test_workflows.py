@@ -53,3 +53,12 @@ def test_the_staff_workflow_stops_before_it_collects(actions, tmp_path, context,
     job = actions.run(STAFF, "collect", tmp_path, {"inputs.lab": "toy", **context})
     assert not job.passed
     assert message in job.log
+
+
+@pytest.mark.parametrize(
+    ("run", "message", "is_checked"),
+    [(1, "Initial commit", False), (2, "Initial commit", True), (1, "Do exercise 1", True)],
+)
+def test_the_blank_lab_in_a_new_repository_is_not_checked(actions, run, message, is_checked):
+    context = {"github.run_number": run, "github.event.head_commit.message": message}
+    assert actions.starts(WORKFLOWS[-1], "run-autograding-tests", context) == is_checked

@@ -1,8 +1,9 @@
-"""The little that is asked of GitHub's REST API: where a repository is, and when each push arrived."""
+"""The little that is asked of GitHub's REST API: repositories, who may use them, and when pushes arrived."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 from urllib.parse import urlencode, urlsplit
@@ -16,18 +17,37 @@ T = TypeVar("T")
 CommitId = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 _ATTEMPTS = 4
 _LONGEST_WAIT = 15 * 60
+# GitHub allows 80 creating requests a minute and 500 an hour, and asks for a second between them.
+_SECONDS_BETWEEN_WRITES, _WRITES_AN_HOUR = 1, 500
 
 
 class GitHubError(Exception):
     """GitHub failed or refused for one repository. Others may still work."""
 
 
-class Repository(BaseModel):
+class _Named(BaseModel):
     full_name: str
+
+
+class Repository(_Named):
     clone_url: str
     default_branch: str
     private: bool
     archived: bool = False
+    is_template: bool = False
+    template_repository: _Named | None = None  # the one that it was made from
+
+
+class Account(BaseModel):
+    login: str
+    type: str = "User"
+    role_name: str = ""  # in a repository's list of collaborators
+
+
+class Invitation(BaseModel):
+    id: int
+    invitee: Account | None
+    expired: bool = False
 
 
 class Push(BaseModel):
@@ -65,41 +85,83 @@ class GitHub:
         self._session.headers["Accept"] = "application/vnd.github+json"
         self._session.headers["X-GitHub-Api-Version"] = "2022-11-28"
         self._stopped: CourseError | None = None
+        self._write_times: deque[float] = deque(maxlen=_WRITES_AN_HOUR)
 
     def repository(self, name: str) -> Repository | None:
         """None if there is none, or the token may not see it: GitHub doesn't say which."""
-        reply = self._get(f"{self._url}/repos/{name}")
+        reply = self._ask("GET", f"{self._url}/repos/{name}")
         return None if reply.status_code == 404 else _parsed(reply, TypeAdapter(Repository))
 
     def pushes(self, repository: Repository) -> list[Push]:
         """To the default branch, newest first. Empty where the server keeps no such record."""
         query = urlencode({"ref": f"refs/heads/{repository.default_branch}", "per_page": 100})
-        reply = self._get(f"{self._url}/repos/{repository.full_name}/activity?{query}")
-        if reply.status_code == 404:
-            return []
-        pushes = _parsed(reply, TypeAdapter(list[Push]))
+        reply = self._ask("GET", self._address(repository, f"activity?{query}"))
+        return [] if reply.status_code == 404 else self._all_pages(reply, TypeAdapter(list[Push]))
+
+    def has_user(self, name: str) -> bool:
+        """Tell whether a person's account has this name."""
+        reply = self._ask("GET", f"{self._url}/users/{name}")
+        return reply.status_code != 404 and _parsed(reply, TypeAdapter(Account)).type == "User"
+
+    def collaborators(self, repository: Repository) -> list[Account]:
+        """Return those who were given this very repository, and have accepted it."""
+        reply = self._ask("GET", self._address(repository, "collaborators?affiliation=direct&per_page=100"))
+        return self._all_pages(reply, TypeAdapter(list[Account]))
+
+    def invitations(self, repository: Repository) -> list[Invitation]:
+        """Return the invitations that are unanswered, expired ones too."""
+        reply = self._ask("GET", self._address(repository, "invitations?per_page=100"))
+        return self._all_pages(reply, TypeAdapter(list[Invitation]))
+
+    def generate(self, template: Repository, name: str) -> Repository:
+        """Make the private repository `name`, which is OWNER/NAME, from a template."""
+        owner, _, own_name = name.partition("/")
+        body: dict[str, str | bool] = {"owner": owner, "name": own_name, "private": True}
+        reply = self._ask("POST", self._address(template, "generate"), body)
+        # An attempt whose reply was lost may have made it, and then the next finds the name taken.
+        if not reply.ok and (made := self.repository(name)):
+            return made
+        return _parsed(reply, TypeAdapter(Repository))
+
+    def invite(self, repository: Repository, user: str) -> bool:
+        """Let a user push, and return whether they must accept. The organisation's members need not."""
+        reply = self._ask("PUT", self._address(repository, f"collaborators/{user}"), {"permission": "push"})
+        _check(reply)
+        return reply.status_code == 201
+
+    def withdraw(self, repository: Repository, invitation: Invitation) -> None:
+        """Delete an invitation."""
+        _check(self._ask("DELETE", self._address(repository, f"invitations/{invitation.id}")))
+
+    def _address(self, repository: Repository, path: str) -> str:
+        return f"{self._url}/repos/{repository.full_name}/{path}"
+
+    def _all_pages(self, reply: requests.Response, shape: TypeAdapter[list[T]]) -> list[T]:
+        items = _parsed(reply, shape)
         while url := reply.links.get("next", {}).get("url"):
             if urlsplit(url)[:2] != urlsplit(self._url)[:2]:
                 raise GitHubError("GitHub's next page is on another host, which is not given the token.")
-            reply = self._get(url)
-            pushes += _parsed(reply, TypeAdapter(list[Push]))
-        return pushes
+            reply = self._ask("GET", url)
+            items += _parsed(reply, shape)
+        return items
 
-    def _get(self, url: str) -> requests.Response:
+    def _ask(self, method: str, url: str, body: Mapping[str, str | bool] | None = None) -> requests.Response:
         with self._lock:
             if self._stopped:
                 raise self._stopped
             try:
-                return self._patiently(url)
+                return self._patiently(method, url, body)
             except CourseError as error:
                 self._stopped = error
                 raise
 
-    def _patiently(self, url: str) -> requests.Response:
+    def _patiently(self, method: str, url: str, body: Mapping[str, str | bool] | None) -> requests.Response:
         for attempt in range(_ATTEMPTS):
             last = attempt == _ATTEMPTS - 1
+            if method != "GET":
+                self._pace()
             try:
-                reply = self._session.get(url, timeout=60)
+                reply = self._session.request(method, url, json=body, timeout=60)
             except requests.RequestException as error:
                 if last:
                     raise CourseError(
@@ -123,28 +185,50 @@ class GitHub:
                 break
         return reply
 
+    def _pace(self) -> None:
+        """Wait until GitHub's limits allow another request that changes something."""
+        times = self._write_times
+        if len(times) == _WRITES_AN_HOUR and (rest := times[0] + 3601 - time.monotonic()) > 0:
+            self._wait(rest)
+        if times:
+            time.sleep(max(times[-1] + _SECONDS_BETWEEN_WRITES - time.monotonic(), 0))
+        times.append(time.monotonic())
+
 
 def _rate_limit(reply: requests.Response, attempt: int) -> float | None:
     """The seconds to wait, if this reply is a rate limit."""
-    if reply.status_code not in (403, 429):
+    if reply.status_code not in (403, 422, 429):
         return None
     if (after := reply.headers.get("retry-after", "")).isdigit():
         return float(after)
     reset = reply.headers.get("x-ratelimit-reset", "")
     if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
         return max(int(reset) - time.time(), 0) + 1
-    return 60.0 * 2**attempt if reply.status_code == 429 or "rate limit" in reply.text.lower() else None
+    # Making repositories has a limit of its own, which GitHub's docs don't give.
+    says_so = any(words in reply.text.lower() for words in ("rate limit", "too quickly"))
+    return 60.0 * 2**attempt if reply.status_code == 429 or says_so else None
 
 
 class _Message(BaseModel):
     message: str
 
 
+def _check(reply: requests.Response) -> None:
+    if not reply.ok:
+        raise GitHubError(
+            f"GitHub answered {reply.status_code}: {_read(reply, TypeAdapter(_Message)).message[:300]}"
+        )
+
+
 def _parsed(reply: requests.Response, shape: TypeAdapter[T]) -> T:
+    _check(reply)
+    return _read(reply, shape)
+
+
+def _read(reply: requests.Response, shape: TypeAdapter[T]) -> T:
     try:
-        if reply.ok:
-            return shape.validate_json(reply.content)
-        message = _Message.model_validate_json(reply.content).message[:300]
-    except ValidationError:
-        message = "The reply is not one of GitHub's API."
-    raise GitHubError(f"GitHub answered {reply.status_code}: {message}")
+        return shape.validate_json(reply.content)
+    except ValidationError as error:
+        raise GitHubError(
+            f"GitHub answered {reply.status_code}: The reply is not one of GitHub's API."
+        ) from error

@@ -25,7 +25,10 @@ _DIGESTS_FILE = ".collected"
 
 def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: datetime | None) -> Outcome:
     git, repository = clone.git, clone.repository
-    folder = submitted / clone.student.github / lab.name
+    # A group's work is filed as one member's, and stays with whoever has it from an earlier run.
+    folders = {member: submitted / member.github / lab.name for member in clone.team.named_members}
+    student = max(folders, key=lambda member: folders[member].exists())
+    folder = folders[student]
     if not _is_ours(folder):
         return Outcome(SKIPPED, f"{folder} holds files that were not collected. Move them to collect anew.")
     head = git.find_commit(f"refs/heads/{repository.default_branch}")
@@ -51,7 +54,7 @@ def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: dat
     arrival, doubt = _arrival(git, history, {files[entry] for entry in counting})
     receipt = Receipt(
         platform="github",
-        name=clone.student.name or None,
+        name=student.name or None,
         submitted_at=arrival.time,
         time_source=arrival.source,
         repository=repository.full_name,

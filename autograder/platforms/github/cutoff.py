@@ -1,12 +1,17 @@
 """Each student's cut-off. One time for the whole class would drop the work of those who have an extension."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from autograder.errors import CourseError
 from autograder.results.matching import names_of
 from autograder.results.roster import Student, id_key
 from autograder.settings import LabSettings, Settings
+
+
+def latest(limits: Mapping[Student, datetime], members: Sequence[Student]) -> datetime | None:
+    """Return the cut-off of those who share a repository: the latest of theirs, or None if one has none."""
+    return max(limits[member] for member in members) if set(members) <= limits.keys() else None
 
 
 def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]) -> dict[Student, datetime]:

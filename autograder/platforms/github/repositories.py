@@ -11,10 +11,9 @@ from filelock import FileLock
 from autograder.errors import CourseError
 from autograder.platforms.github.api import GitHub, GitHubError, Repository
 from autograder.platforms.github.git import Git, GitError, mirror
-from autograder.results.roster import Student
+from autograder.platforms.github.teams import ACCOUNT_NAME, Team, alone, unnamed
 
 FAILED, MISSING = "failed", "missing"
-_USER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}")
 _THREADS = 8
 
 
@@ -26,14 +25,14 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Clone:
-    student: Student
+    team: Team
     repository: Repository
     git: Git
 
 
 @dataclass(frozen=True)
 class Repositories:
-    """A student's is `<org>/<prefix>-<user name>`."""
+    """A student's is `<org>/<prefix>-<user name>`, and a group's `<org>/<prefix>-<group>`."""
 
     github: GitHub
     org: str
@@ -41,26 +40,37 @@ class Repositories:
     clones: Path
 
     def __post_init__(self) -> None:
-        if not _USER.fullmatch(self.org):
+        if not ACCOUNT_NAME.fullmatch(self.org):
             raise CourseError(f"--org takes the organisation's name, such as ml4h-2027, not {self.org!r}.")
         if not re.fullmatch(r"[\w.-]+", self.prefix, re.ASCII):
             raise CourseError(
                 f"--prefix takes what comes before -USERNAME, such as lab1, not {self.prefix!r}."
             )
 
-    def each(self, students: Sequence[Student], task: Callable[[Clone], Outcome]) -> Iterator[Outcome]:
-        """The outcomes, in the students' order. One repository's trouble doesn't stop the others."""
+    def name(self, team: Team) -> str:
+        """Return the full name of a team's repository."""
+        return f"{self.org}/{self.prefix}-{team.name}"
+
+    def each(self, teams: Sequence[Team], task: Callable[[Clone], Outcome]) -> Iterator[dict[Team, Outcome]]:
+        """Yield the outcomes of each team, in order. One repository's trouble doesn't stop the others."""
         threads = ThreadPoolExecutor(_THREADS)
         try:
-            yield from threads.map(lambda student: self._visit(student, task), students)
+            yield from threads.map(lambda team: self._visit_all(team, task), teams)
         finally:
             threads.shutdown(cancel_futures=True)
 
-    def _visit(self, student: Student, task: Callable[[Clone], Outcome]) -> Outcome:
-        if not _USER.fullmatch(student.github):
-            given = f"{student.github!r} is no" if student.github else "The roster gives no"
-            return Outcome(MISSING, f"{given} GitHub user name.")
-        name = f"{self.org}/{self.prefix}-{student.github}"
+    def _visit_all(self, team: Team, task: Callable[[Clone], Outcome]) -> dict[Team, Outcome]:
+        """Visit a team's repository. A group that has none may hand in through its members' own."""
+        outcome = self._visit(team, task)
+        if not (team.is_group and outcome.status == MISSING):
+            return {team: outcome}
+        own = {single: self._visit(single, task) for single in map(alone, team.members)}
+        return {single: found for single, found in own.items() if found.status != MISSING} or {team: outcome}
+
+    def _visit(self, team: Team, task: Callable[[Clone], Outcome]) -> Outcome:
+        if not team.named_members:
+            return Outcome(MISSING, unnamed(team.members[0]))
+        name = self.name(team)
         folder = self.clones / f"{name.lower()}.git"
         try:
             repository = self.github.repository(name)
@@ -68,8 +78,6 @@ class Repositories:
                 return Outcome(MISSING, f"There is no {name} that the token can see.")
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(folder.with_suffix(".lock")):
-                return task(
-                    Clone(student, repository, mirror(folder, repository.clone_url, self.github.token))
-                )
+                return task(Clone(team, repository, mirror(folder, repository.clone_url, self.github.token)))
         except (GitError, GitHubError, OSError) as error:
             return Outcome(FAILED, str(error))

@@ -19,8 +19,10 @@ env:
 
 jobs:
   run-autograding-tests:
-    # Neither the template itself nor a bot's set-up commit is worth the minutes.
-    if: ${{ !github.event.repository.is_template && github.actor != 'github-classroom[bot]' }}
+    # The blank lab is not worth the minutes: in the template, in a bot's set-up commit, or in a new copy.
+    if: >-
+      !github.event.repository.is_template && github.actor != 'github-classroom[bot]' &&
+      !(github.run_number == 1 && github.event.head_commit.message == 'Initial commit')
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     outputs:
