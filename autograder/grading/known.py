@@ -92,10 +92,10 @@ class _Equivalent(Section):
 class _File(Section):
     stand_in: str | None = None
     unnamed_cost: _Cost = 0.25
-    blank_costs: dict[str, _Cost] = {}
+    blank_costs: Mapping[str, _Cost] = {}
     forbid: tuple[Annotated[str, AfterValidator(_dotted_name)], ...] = ()
     forbid_cost: Annotated[float | Literal["flag"], PlainValidator(_share_or_flag)] = 1.0
-    mistakes: dict[_Id, _Mistake] = {}
+    mistakes: Mapping[_Id, _Mistake] = {}
     right: tuple[_Answer, ...] = ()
     wrong: tuple[_Wrong, ...] = ()
     equivalent: tuple[_Equivalent, ...] = ()
@@ -189,7 +189,7 @@ def read_known(suites: Path, exercise: str, solution: str) -> Known:
         equivalent={entry.mutant: entry.reason for entry in file.equivalent},
         mistakes=mistakes,
         unnamed_cost=file.unnamed_cost,
-        blank_costs=file.blank_costs,
+        blank_costs=dict(file.blank_costs),
         forbid=file.forbid,
         forbid_cost=file.forbid_cost,
     )

@@ -91,6 +91,6 @@ def test_what_is_forbidden_has_a_cost_or_a_flag(read, text, cost):
     ],
 )
 def test_a_contradiction_or_a_bad_value_is_named(read, parts, message):
-    with pytest.raises(CourseError, match="mean.toml") as error:
+    with pytest.raises(CourseError, match=r"mean\.toml") as error:
         read(*parts)
     assert message in str(error.value)
