@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from autograder.suite import Shown, oracle, tensor
+from autograder.suite import Shown, Tensor, oracle, tensor
 
 PROJECTIONS = ("W_Q", "W_K", "W_V", "W_O")
+STEP = 0.003  # of the finite differences
 
 
 def attend(Q, K, V, mask=None):
@@ -65,6 +66,27 @@ def expect_parameters(result, expected):
     }:
         wanted = ", ".join(f"{path} of shape {expected[path]}" for path in wrong)
         result.expect_that(False, f"among them, each in a layer of its own: {wanted}", seen=str(wrong))
+
+
+def expect_gradient(model, rng, x):
+    """The gradient with respect to x agrees with how the model's own output changes when x moves.
+
+    The oracle plays no part, so that a wrong output is not charged a second time here.
+    """
+
+    def output_at(point):
+        return model(tensor(point)).unpack("output", "weights")[0].expect_type(Tensor).value.array
+
+    output = output_at(x)
+    if not np.allclose(output, output_at(x), atol=1e-5):
+        return  # a random or undefined output has no slopes, and fails other checks
+    upstream, directions = rng.normal(size=output.shape), rng.normal(size=(4, *x.shape))
+    changes = [output_at(x + STEP * direction) - output_at(x - STEP * direction) for direction in directions]
+    slopes = np.array([(change * upstream).sum() / (2 * STEP) for change in changes])
+    result = model.gradients([upstream], tensor(x, requires_grad=True))(0, "x")
+    along = np.tensordot(directions, result.array(x.shape), x.ndim)
+    # Slopes are about 10, and float32 and the step's length move them by less than 0.02.
+    result.about("the gradient of x, along four directions", along).expect(slopes, rtol=0.02, atol=0.2)
 
 
 def random_matrix(rng, rows, columns):

@@ -4,6 +4,7 @@ from autograder.suite import Tensor, check, tensor
 
 from .attention import (
     PROJECTIONS,
+    expect_gradient,
     expect_parameters,
     mask_argument,
     multi_head,
@@ -114,11 +115,12 @@ def test_training_mode(answer, rng):
     output.expect_that(same, "the same numbers as in evaluation mode", seen="they differ")
 
 
-@check(weight=1, hint="Return tensors, and avoid +=, *= and methods that end in _.", supporting=True)
+@check(weight=1, hint="Return tensors. Avoid detach, +=, *= and methods that end in _.", supporting=True)
 def test_types_and_arguments(answer, rng):
-    """Returns two tensors, and leaves its arguments alone."""
+    """Returns two tensors, leaves its arguments alone, and lets gradients through."""
     model, _ = build(answer, rng)
     result = model(tensor(rng.normal(size=(B, T, D_MODEL))), mask_argument(random_mask(rng, (T, T))))
     for each in result.unpack("output", "weights"):
         each.expect_type(Tensor)
     result.expect_unchanged()
+    expect_gradient(model, rng, rng.normal(size=(B, T, D_MODEL)))

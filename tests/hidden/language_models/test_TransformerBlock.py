@@ -6,6 +6,7 @@ from autograder.suite import Tensor, check, mismatch, oracle, tensor
 
 from .attention import (
     PROJECTIONS,
+    expect_gradient,
     expect_parameters,
     mask_argument,
     multi_head,
@@ -134,13 +135,14 @@ def expect_dropout(answer, rng, sublayer, rate, **settings):
 @check(weight=2, hint="The block needs two separate layer norms, and passes d_ff on to ffn.", supporting=True)
 def test_members(answer):
     """Has two layer norms, and a feed-forward network of width d_ff."""
+    # The kinds come first: a norm of the student's own may well have weights, under other names.
+    layers, result = answer.make(D_MODEL, H).layers()
+    kinds = {layer.name: layer.kind for layer in layers if layer.name in ("norm1", "norm2")}
+    result.about("the norms", kinds).expect({"norm1": "LayerNorm", "norm2": "LayerNorm"})
     for d_ff, given in ((4 * D_MODEL, ()), (7, (7,))):
         model = answer.make(D_MODEL, H, *given)
         expected = dict.fromkeys(NORMS, (D_MODEL,)) | ffn_shapes(D_MODEL, d_ff)
         expect_parameters(parameters_of(model)[1], expected)
-    layers, result = model.layers()
-    kinds = {layer.name: layer.kind for layer in layers if layer.name in ("norm1", "norm2")}
-    result.about("the norms", kinds).expect({"norm1": "LayerNorm", "norm2": "LayerNorm"})
 
 
 @check(weight=3, hint="Attention reads a normalized copy of x, and its result is added to x itself.")
@@ -239,11 +241,16 @@ def test_default_dropout(answer, rng):
     expect_dropout(answer, rng, "attention", 0.1)
 
 
-@check(weight=1, hint="x += ... changes the caller's tensor, and x = x + ... does not.", supporting=True)
+@check(
+    weight=1,
+    hint="x += ... changes a tensor that others still need, and detach cuts the path that gradients take.",
+    supporting=True,
+)
 def test_types_and_arguments(answer, rng):
-    """Returns two tensors, and leaves its arguments alone."""
+    """Returns two tensors, leaves its arguments alone, and lets gradients through."""
     model, _ = build(answer, rng)
     result = model(tensor(random_input(rng)), mask_argument(random_mask(rng, (T, T))))
     for each in result.unpack("the output", "the attention weights"):
         each.expect_type(Tensor)
     result.expect_unchanged()
+    expect_gradient(model, rng, random_input(rng))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder.suite import check
+from autograder.suite import Shown, check
 
 from .words import Words, as_text
 
@@ -100,11 +100,16 @@ def test_whole_tokens(answer, rng):
 @check(
     weight=3, hint="`exclude_start` is the position of a match's first token. The other matches still count."
 )
-def test_excluded_match(expect_count):
+def test_excluded_match(expect_count, answer, rng):
     """Leaves out the match that starts at exclude_start."""
     expect_count("xy ab z ab y ab z ab yz", "ab", exclude_start=5)
     expect_count("x abc y abc zy", "abc", exclude_start=1)
     expect_count("x abc y abc zy", "abc", exclude_start=5)
+    # Python keeps one object for each integer up to 256, so `is` passes for `==` until there.
+    words = Words(rng)
+    corpus, query = words("x" * 300 + "xy ab z ab y ab z ab yz"), words("ab")
+    shown = Shown(corpus, f"{corpus[:1]} * 300 + {' '.join(corpus[300:])!r}.split()")
+    answer(shown, query, exclude_start=305).expect(matches(corpus, query, 305))
 
 
 @check(weight=1, hint="0 is a position, though Python treats it as false.")

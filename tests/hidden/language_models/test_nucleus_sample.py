@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from autograder.suite import check, tensor
+from autograder.suite import Result, Shown, check, tensor
 
 from .logits import described, expect_depth, logits_for, nearly_level, softmax
 from .sampling import count_distinct, expect_frequencies, expect_support, is_plain
@@ -23,6 +23,21 @@ def nucleus(logits, p=0.9, temperature=1.0):
 
 def expect_nucleus(answer, logits, expect=expect_support, **options):
     expect(answer.draws(logits, **options), nucleus(logits, **options))
+
+
+def draw_with_favourite(answer, others):
+    """Draw where token 0 has probability 0.8; return whether it gained a lead of 6 over all `others`.
+
+    A right sampler takes about 10 draws for that, and needs over 110 less than once in a billion.
+    """
+    rest = np.linspace(1.1, 0.9, others) * 0.2 / others
+    logits = Shown(tensor(30 + np.log([0.8, *rest])), f"<logits: 0.8 for token 0, 0.2 for {others:,} others>")
+    draws = answer.draws(logits, p=0.985, temperature=1.0)
+    drawn, lead = [], 0
+    while lead < 6 and len(drawn) < 110:
+        drawn += draws.draw(2)
+        lead = sum(1 if is_plain(index) and index == 0 else -1 for index in drawn)
+    return lead >= 6, Result(drawn, draws.call, f"{len(drawn)} draws")
 
 
 @check(weight=4, hint="Keep tokens until their total reaches p, the one that takes it there included.")
@@ -110,12 +125,17 @@ def test_hundreds(answer, rng):
     expect_depth(answer.draws(described(logits), p=p, temperature=1.0), ranks, 130)
 
 
-@check(weight=1, hint="The nucleus has no largest size.", supporting=True)
+@check(weight=1, hint="The nucleus has no largest size, and its tokens no smallest weight.", supporting=True)
 def test_thousands(answer, rng):
     """A nucleus may hold thousands of tokens."""
     # Running totals lie close together here, but the verdict does not depend on where exactly the cut falls.
     logits, ranks = nearly_level(rng, 3600)
     expect_depth(answer.draws(described(logits), p=0.95, temperature=1.0), ranks, 2100)
+    # A constant added to each weight shows only among many. Other wrong weights fail test_proportions.
+    leads_among_few, _ = draw_with_favourite(answer, 20)
+    if leads_among_few:
+        leads, draws = draw_with_favourite(answer, 3600)
+        draws.expect_that(leads, "token 0 about four times in five", seen="the favourite is too rare")
 
 
 @check(weight=1, hint="Keep the parameters, their order and their defaults as the starter code has them.")

@@ -1,7 +1,8 @@
 """Reads the rate of a model's dropout from its results, wherever it acts and however it is written.
 
-Under `probe_weights`, a text of one token depends on one number of its embedding and one of the joined state.
-So its result is one of at most three values, which tell what was dropped and how the rest was scaled.
+Under `probe_weights` for one unit, a text of one token depends on one number of its embedding and one of the
+joined state. So its result is one of at most three values, which tell what was dropped and how the rest was
+scaled.
 """
 
 import math
@@ -18,15 +19,16 @@ ROWS = 200
 LIMIT = math.sqrt(math.log(2**3 / 1e-8) / (2 * ROWS))
 
 
-def probe_weights(rng, sizes, unit):
-    """Every token has one vector, and both directions read it alike. `unit` is the one state that counts."""
+def probe_weights(rng, sizes, units):
+    """Every token has one vector, and both directions read it alike. Only `units` of the state count."""
     weights = draw_weights(rng, sizes)
     weights["Embedding"]["weight"][1:] = np.eye(sizes[1])[0]
     for name, low, high in (("weight_ih", 0.4, 0.6), ("bias_ih", 0.1, 0.2), ("bias_hh", 0.1, 0.2)):
         value = rng.uniform(low, high)
         for direction in DIRECTIONS:
             weights["LSTM"][name + direction][:] = value
-    weights["Linear"] = {"weight": 2 * np.eye(2 * sizes[2])[[unit]], "bias": np.array([-1.0])}
+    weight = 2 * np.eye(2 * sizes[2])[units].mean(axis=0, keepdims=True)
+    weights["Linear"] = {"weight": weight, "bias": np.array([-1.0])}
     return weights
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from autograder.suite import Shown, Tensor, as_array, check, tensor
 
-from .bilstm import draw_weights, expect_layers, load, probabilities
+from .bilstm import draw_weights, expect_layers, load, probabilities, probability
 from .dropout import ROWS, describe_dropout, probe_weights
 
 VOCAB, EMBED, HIDDEN = SIZES = (11, 7, 3)
@@ -54,14 +54,19 @@ def arrived(gradient):
     return numbers is not None and numbers.any() and np.isfinite(numbers).all()
 
 
-def expect_dropout(answer, rng, rate, unit, **options):
+def probe_training(answer, rng, units, **options):
+    """The probabilities of many equal texts in training mode, which depend on these units of the state."""
     sizes = (ROWS + 1, EMBED, HIDDEN)
-    model, weights = answer.make(*sizes, **options), probe_weights(rng, sizes, unit)
+    model, weights = answer.make(*sizes, **options), probe_weights(rng, sizes, units)
     load(model, sizes, weights)
     model.do("eval")
     model.do("train")
     ids = Shown(tensor(np.arange(1, ROWS + 1)[:, None]), f"<{ROWS} texts of one token>")
-    result = flat(model(ids, Shown(tensor([1] * ROWS), "<their lengths>")), ROWS)
+    return flat(model(ids, Shown(tensor([1] * ROWS), "<their lengths>")), ROWS), weights
+
+
+def expect_dropout(answer, rng, rate, unit, **options):
+    result, weights = probe_training(answer, rng, [unit], **options)
     seen = describe_dropout(result.array((ROWS,)), weights, rate)
     result.about("the dropout seen in training mode", seen).expect(f"dropout at rate {rate}")
 
@@ -165,6 +170,12 @@ def test_dropout_rate(answer, rng):
     """Dropout acts at the given rate in training mode."""
     rate = int(rng.integers(12, 19)) / 100
     expect_dropout(answer, rng, rate, unit=0, dropout=rate)
+    # At a rate of 0.3, eight of 200 rows lose all six numbers of their state less than once in 10^11.
+    result, weights = probe_training(answer, rng, list(range(2 * HIDDEN)), dropout=0.3)
+    emptied = np.isclose(result.array((ROWS,)), probability(weights, [1], state_scale=0), atol=1e-4).sum()
+    result.about("the number of texts whose whole state was dropped", emptied).expect_that(
+        emptied < 8, "next to none, as each number is dropped on its own", seen="whole states are dropped"
+    )
 
 
 @check(weight=4, hint="Keep the default that the statement gives to dropout.")
