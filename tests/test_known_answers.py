@@ -47,3 +47,10 @@ def test_a_blank_in_one_method_costs_only_the_checks_that_reach_it(grader):
     for check in failed:
         assert check.name.startswith(reaching)
         assert check.message.startswith(f"There is still a ??? to fill in at line {line} ")
+
+
+def test_every_mistake_is_priced_in_steps_of_a_twentieth_and_nothing_is_forbidden(grader):
+    for known in grader.known.values():
+        assert not known.forbid
+        for mistake in known.mistakes.values():
+            assert mistake.cost in [step / 20 for step in range(1, 21)], mistake

@@ -20,9 +20,12 @@ from autograder.course import Course
 from autograder.errors import CourseError, GraderError
 from autograder.grading.cell_runner import CellRunner
 from autograder.grading.grader import Grader
+from autograder.grading.known import is_line_of
 from autograder.grading.scoring import earns
 from autograder.grading.worker_setup import sandbox_setup
+from autograder.intake.answers import Answers
 from autograder.intake.entries import file_entry
+from autograder.intake.forbidden import uses_in_answer
 from autograder.intake.run_answers import RunAnswers
 from autograder.intake.work import read_work
 from autograder.master.files import COMPANIONS, lab_files
@@ -73,9 +76,12 @@ def _score_problems(course: Course, lab: str, stage: Path) -> Iterator[str]:
     with Grader(course, lab, offered()) as grader:
         errors = list(_errors_in_solution(course, grader))
         yield from errors
+        yield from _unknown_blanks(grader)
         names, runs = grader.lab.names, {}
         for tree in TREES:
             answers = read_work(grader.lab, [file_entry(stage / tree / lab / f"{lab}.ipynb")]).answers
+            if tree == "solutions":
+                yield from _forbidden_in_solution(grader, answers)
             programs = [answers.program(name) for name in names]
             runs[tree] = grader.runner.submit_all(programs, grader.seed)
         for name, solved, blank in zip(names, runs["solutions"], runs["release"], strict=True):
@@ -112,6 +118,28 @@ def _errors_in_solution(course: Course, grader: Grader) -> Iterator[str]:
             problems.setdefault(outcome.problem or "", place)
     for problem, place in problems.items():
         yield f"{lab.name}, {place}: the solution does not run. {problem}"
+
+
+def _forbidden_in_solution(grader: Grader, solved: Answers) -> Iterator[str]:
+    for name in grader.lab.names:
+        program = solved.program(name)
+        for use in uses_in_answer(grader.lab, solved, program, grader.known[name].forbid)[:1]:
+            yield (
+                f"{grader.lab.name}, cell {name!r}: the solution uses {use.name}, which answers/{name}.toml "
+                f"forbids, in {program.line(use.cell, use.line)!r}. Change the solution, or `forbid`."
+            )
+
+
+def _unknown_blanks(grader: Grader) -> Iterator[str]:
+    """Yield each key of `blank_costs` that is no blank of the starter code, since it would price nothing."""
+    for exercise in grader.lab.exercises:
+        lines = [line.strip() for line in exercise.starter.split("\n") if "???" in line]
+        for blank in grader.known[exercise.name].blank_costs:
+            if not any(is_line_of(blank, line) for line in lines):
+                yield (
+                    f"{grader.lab.name}, answers/{exercise.name}.toml: `blank_costs` has {blank!r}, "
+                    f"but the starter code's blanks are {lines}."
+                )
 
 
 def stale(course: Course, labs: Sequence[str], stage: Path) -> list[Path]:

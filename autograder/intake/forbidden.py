@@ -6,11 +6,14 @@ The code is read and never run, so a name that is put together at run time, as f
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autograder.intake.aliases import AliasReader
+from autograder.intake.answers import Answers
 from autograder.intake.names import names_in
+from autograder.intake.run_answers import RunAnswers
 from autograder.intake.syntax import parts_of
+from autograder.lab import Lab
 from autograder.program import Program, Step
 
 
@@ -19,6 +22,16 @@ class ForbiddenUse:
     name: str  # as the list of forbidden names has it
     cell: int
     line: int
+
+
+def uses_in_answer(lab: Lab, answers: Answers, program: Program, forbid: Sequence[str]) -> list[ForbiddenUse]:
+    """Return the forbidden uses in one of a notebook's programs, without those that are not the answer's."""
+    uses = forbidden_uses(program, forbid, lab.given, lab.names)
+    if not (uses and isinstance(answers, RunAnswers)):
+        return uses
+    # The program of a lab that runs holds every cell above the answer.
+    own = replace(program, steps=tuple(answers.own_statements(program.exercise)))
+    return [use for use in uses if own.line(use.cell, use.line) is not None]
 
 
 def forbidden_uses(

@@ -9,7 +9,7 @@ from pathlib import Path
 from autograder.authoring.leaks import require_no_leak
 from autograder.course import Course
 from autograder.errors import CourseError
-from autograder.grading.known import answers_from
+from autograder.grading.known import answers_from, read_known
 from autograder.lab import Lab, lab_from_release
 from autograder.master.files import file_digests, lab_files
 from autograder.master.versions import solutions
@@ -74,6 +74,11 @@ def _checks(course: Course, name: str) -> dict[str, bytes]:
     described = asdict(replace(lab, earlier=()))
     del described["earlier"]
     described["seconds"] = _seconds(course, name)
+    described["forbid"] = {
+        exercise: read_known(course.suites(name), exercise, solution).forbid
+        for exercise, solution in solutions(course.master(name)).items()
+        if exercise in lab.names
+    }
     files[LAB_FILE] = json.dumps(described, indent=1, ensure_ascii=False).encode() + b"\n"
     return files
 

@@ -1,12 +1,14 @@
 """Reads a student's notebook as the grader will, and says what is still to do."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.errors import GraderError, Refused
 from autograder.intake.answers import Answers
 from autograder.intake.entries import folder_entries
+from autograder.intake.forbidden import uses_in_answer
 from autograder.intake.run_answers import RunAnswers
 from autograder.intake.work import read_work
 from autograder.lab import Cell, Exercise, Lab, Question
@@ -17,6 +19,7 @@ from autograder.student.running_checks import run_notebook_checks
 
 LAB_FILE = "lab.json"
 SECONDS = 20.0
+Forbidden = Mapping[str, Sequence[str]]  # the names that each exercise's answer may not use
 
 
 @dataclass(frozen=True)
@@ -71,12 +74,23 @@ def load_lab(folder: Path) -> Lab:
     )
 
 
+def load_forbidden(folder: Path) -> Forbidden:
+    forbidden: Forbidden = json.loads((folder / LAB_FILE).read_bytes())["forbid"]
+    return forbidden
+
+
 def load_seconds(folder: Path) -> float:
     """Return the time limit of a check, which is longer where the lab's own limits are."""
     return float(json.loads((folder / LAB_FILE).read_bytes())["seconds"])
 
 
-def check_folder(lab: Lab, folder: Path, seconds: float = SECONDS, files: Path | None = None) -> Checked:
+def check_folder(
+    lab: Lab,
+    folder: Path,
+    seconds: float = SECONDS,
+    files: Path | None = None,
+    forbidden: Forbidden | None = None,
+) -> Checked:
     """Check the notebook in `folder`. The lab's files are taken from `files`, or else from there too."""
     try:
         work = read_work(lab, notebooks_among(folder_entries(folder)))
@@ -86,11 +100,13 @@ def check_folder(lab: Lab, folder: Path, seconds: float = SECONDS, files: Path |
     # The work for a task may be anywhere.
     asked = [question.name for question in lab.questions if question.kind != "task"]
     written = tuple(Item(name, 0, None if work.written[name] else "Empty.") for name in asked)
-    exercises = check_answers(lab, work.answers, files or folder, seconds)
+    exercises = check_answers(lab, work.answers, files or folder, seconds, forbidden)
     return Checked(lab.name, work.file, work.notes, exercises, written)
 
 
-def check_answers(lab: Lab, answers: Answers, folder: Path, seconds: float = SECONDS) -> tuple[Item, ...]:
+def check_answers(
+    lab: Lab, answers: Answers, folder: Path, seconds: float = SECONDS, forbidden: Forbidden | None = None
+) -> tuple[Item, ...]:
     """Run the visible checks, beside a copy of the lab's files in `folder`."""
     files = {path: folder / path for path, _ in lab.files}
     if missing := [name for name, path in files.items() if not path.is_file()]:
@@ -119,7 +135,20 @@ def check_answers(lab: Lab, answers: Answers, folder: Path, seconds: float = SEC
     for job, problem in zip(retries, run(retries), strict=True):
         if not problem:
             problems[job.program.exercise] = None
+    for name, forbid in (forbidden or {}).items():
+        if answers.attempted(name):
+            lines = [*_forbidden_lines(lab, answers, name, forbid), problems[name]]
+            problems[name] = "\n".join(filter(None, lines)) or None
     return tuple(Item(each.name, each.points, problems[each.name]) for each in lab.exercises)
+
+
+def _forbidden_lines(lab: Lab, answers: Answers, exercise: str, forbid: Sequence[str]) -> list[str]:
+    program = answers.program(exercise)
+    return [
+        f"Cell {use.cell}, line {use.line} uses {use.name}, which this exercise forbids: "
+        + (program.line(use.cell, use.line) or "")[:200]
+        for use in uses_in_answer(lab, answers, program, forbid)[:10]
+    ]
 
 
 def _unfinished(answers: Answers, exercise: str) -> str | None:

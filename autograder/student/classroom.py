@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from autograder.errors import GraderError
-from autograder.student.checks import Checked, check_folder, load_lab, load_seconds
+from autograder.student.checks import Checked, check_folder, load_forbidden, load_lab, load_seconds
 from autograder.student.display import as_markdown, as_text
 
 
@@ -25,7 +25,9 @@ def main(repository: Path, checks: Path) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks most characters
     try:
-        checked = check_folder(load_lab(checks), repository, options.seconds)
+        checked = check_folder(
+            load_lab(checks), repository, options.seconds, forbidden=load_forbidden(checks)
+        )
     except (GraderError, ModuleNotFoundError) as error:
         advice = "" if isinstance(error, GraderError) else ". Run: pip install -r requirements.txt"
         print(f"{error}{advice}", file=sys.stderr)

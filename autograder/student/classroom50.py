@@ -12,7 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from autograder.student.checks import Checked, check_folder, load_lab, load_seconds
+from autograder.student.checks import Checked, check_folder, load_forbidden, load_lab, load_seconds
 from autograder.student.display import as_markdown, as_text
 
 TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
@@ -20,7 +20,9 @@ TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 
 def main(checks: Path) -> None:
     _install((checks / "requirements.txt").read_text(encoding="utf-8").splitlines())
-    checked = check_folder(load_lab(checks), Path.cwd(), load_seconds(checks), checks / "files")
+    checked = check_folder(
+        load_lab(checks), Path.cwd(), load_seconds(checks), checks / "files", load_forbidden(checks)
+    )
     print(as_text(checked))
     Path("result.json").write_text(json.dumps(result(checked, os.environ), indent=1), encoding="utf-8")
     Path("release-body.md").write_text(as_markdown(checked, os.environ), encoding="utf-8")

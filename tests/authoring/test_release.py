@@ -118,3 +118,23 @@ def test_the_leak_check_looks_inside_archives(toy):
         archive.writestr("deep/work.ipynb", json.dumps(toy.solved()))
     with pytest.raises(CourseError, match=r"bundle\.zip/deep/work\.ipynb, cell 'mean_dose', gives away"):
         require_no_leak(toy.course, "toy", toy.root / "bundle.zip")
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ('forbid = ["sum"]', "the solution uses sum, which answers/mean_dose.toml forbids, in 'total = sum("),
+        ('blank_costs = {"sum = ???" = 0.4}', "`blank_costs` has 'sum = ???', but"),
+    ],
+)
+def test_known_answers_that_contradict_the_master_are_refused(toy, monkeypatch, setting, message):
+    toy.save("tests/hidden/toy/answers/mean_dose.toml", setting.encode())
+    result = release(toy, monkeypatch)
+    assert isinstance(result.exception, CourseError) and message in str(result.exception)
+    assert not trees(toy)
+
+
+def test_a_solution_may_build_on_an_answer_that_uses_what_it_forbids(toy, monkeypatch):
+    toy.save("tests/hidden/toy/answers/spread.toml", b'forbid = ["sum"]')
+    toy.save("tests/hidden/toy/answers/mean_dose.toml", b'blank_costs = {"total = ???" = 0.4}')
+    assert release(toy, monkeypatch).exit_code == 0

@@ -139,3 +139,13 @@ def test_the_classroom50_result_meets_its_contract(released, cli, tmp_path, dama
     assert [test["passed"] for test in tests[:3]] == [not damaged, not damaged, False]
     assert tests[0]["test-name"] == "mean_dose (provisional)"
     assert "provisional" in (checkout / "release-body.md").read_text()
+
+
+def test_the_kit_tells_a_student_of_a_forbidden_name(released, cli):
+    released.save("tests/hidden/toy/answers/mean_dose.toml", b'forbid = ["statistics"]')
+    assert cli("template", "toy")[0] == 0
+    answer = "from statistics import fmean as mean\ndef mean_dose(doses):\n    return mean(doses or [0])"
+    folder = released.save("build/template/toy/toy.ipynb", released.solved(mean_dose=answer)).parent
+    done = subprocess.run([sys.executable, "check.py"], cwd=folder, capture_output=True, text=True)
+    assert "FAIL  mean_dose" in done.stdout and "ok    spread" in done.stdout
+    assert "line 3 uses statistics, which this exercise forbids: return mean(doses or [0])" in done.stdout
