@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from autograder.errors import CourseError
 from autograder.files import write_whole
+from autograder.settings import Scoring
 from autograder.shown import ShownCell
 
 
@@ -32,6 +33,10 @@ class CheckReport(_Record):
     line: str | None = None  # the text of the line at `location`
     hint: str | None = None  # only on a failed check, and only where the exercise has no diagnosis
     location: Location | None = None  # the student's line, where one is to blame
+    weight: float | None = None  # None in reports of the first release
+    supporting: bool = False  # it counts only if another kind of check passes too
+    folded: bool = False  # it failed only as a result of a mistake that another check shows
+    void: bool = False  # the instructor has ruled that nobody loses by it
 
 
 class Listing(_Record):
@@ -49,12 +54,38 @@ class Statement(_Record):
     source: str
 
 
+class Mistake(_Record):
+    """One thing that is wrong with an answer, however many checks it fails."""
+
+    id: str | None = None  # of the known mistake; None if unnamed
+    text: str | None = None
+    cell: int | None = None
+    lines: list[int] = []  # in that cell, from 1; empty if not located
+    cost: float = 0  # the points charged for it
+    group: str  # the id, or else a digest of its behaviour: equal for all who made this mistake
+    share: float  # its price at grading, as a share of the exercise's points
+    # "unwritten" is a blank or a placeholder; "forbidden" is a use of what the exercise forbids.
+    kind: Literal["wrong", "unwritten", "forbidden"] = "wrong"
+    checks: list[str] = []  # the checks that fail when this is the only mistake
+    shown_check: str | None = None  # the failed check of the answer as handed in that shows it best
+
+
+# How a score was reached. The first is the rule "checks"; the others belong to the rule "mistakes".
+#   repair: each mistake was proved by mending it
+#   match: the whole answer behaves as a known wrong answer does
+#   weights: no small repair exists, so the checks' weights decide, up to what one mistake would leave
+#   little_work: likewise, since too little of the repaired answer is the student's
+Basis = Literal["checks", "repair", "match", "weights", "little_work"]
+
+
 class ExerciseReport(_Record):
     name: str
     outcome: Literal["passed", "partial", "failed", "not_attempted"]
     score: float
     max_score: float
     diagnosis: str | None = None
+    basis: Basis = "checks"
+    mistakes: list[Mistake] = []
     checks: list[CheckReport] = []
     notes: list[str] = []
     code: list[Listing] = []  # the answer's cell, and any other that a check points into
@@ -101,6 +132,7 @@ class Report(_Record):
     status: Literal["graded", "refused", "grader_error"]
     score: float | None = None
     max_score: float
+    scoring: Scoring = "checks"
     notes: list[str] = []
     exercises: list[ExerciseReport] = []
     written: list[WrittenAnswer] = []

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 from autograder.errors import CourseError
 
 M = TypeVar("M", bound=BaseModel)
+# What a score follows: the weights of the checks passed, or the costs of the mistakes made.
+Scoring = Literal["checks", "mistakes"]
 _UNKNOWN = "there is no such key. Check its spelling, and which [heading] it stands under"
 
 
@@ -80,6 +82,7 @@ class LabSettings(Section):
 
 class Settings(Section):
     seed: int = Field(ge=0)
+    scoring: Scoring = "checks"
     limits: Limits = Limits()
     roster: Path | None = None  # by default roster.csv, if there is one
     timezone: ZoneInfo | None = None
