@@ -61,6 +61,7 @@ class Mistake(_Record):
     text: str | None = None
     cell: int | None = None
     lines: list[int] = []  # in that cell, from 1; empty if not located
+    missing: bool = False  # those lines are sound, and a statement is missing after them
     cost: float = 0  # the points charged for it
     group: str  # the id, or else a digest of its behaviour: equal for all who made this mistake
     share: float  # its price at grading, as a share of the exercise's points
@@ -86,6 +87,8 @@ class ExerciseReport(_Record):
     diagnosis: str | None = None
     basis: Basis = "checks"
     mistakes: list[Mistake] = []
+    repair_runs: int = 0  # how many repaired programs it took to find them, cached or not
+    doubts: list[str] = []  # those of the report's doubts that are about this answer
     checks: list[CheckReport] = []
     notes: list[str] = []
     code: list[Listing] = []  # the answer's cell, and any other that a check points into

@@ -9,6 +9,7 @@ from autograder.errors import GraderError
 from autograder.grading.batch import in_parallel
 from autograder.grading.grader import Grader
 from autograder.grading.known import SOLUTION, Wrong
+from autograder.grading.pricing import passed_share
 from autograder.report import ExerciseReport
 
 LITTLE, MOST = 0.2, 0.5
@@ -30,6 +31,9 @@ class Tally:
     def count(self, good: bool) -> None:
         self.good, self.total = self.good + good, self.total + 1
 
+    def __str__(self) -> str:
+        return f"{self.good} of {self.total}"
+
 
 @dataclass
 class Audit:
@@ -41,12 +45,29 @@ class Audit:
     diagnosed: Tally = field(default_factory=Tally)
     killed: Tally = field(default_factory=Tally)
     equivalent: int = 0
+    idle: Tally = field(default_factory=Tally)  # answers without work that earn next to nothing
+    pairs: Tally = field(default_factory=Tally)  # pairs of mistakes that earn no more than either alone
     problems: list[str] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
 
-    def row(self) -> list[str]:
-        tallies = (self.accepted, self.caught, self.diagnosed, self.killed)
-        return [self.exercise, *(f"{each.good} of {each.total}" for each in tallies), str(self.equivalent)]
+    def row(self) -> dict[str, str]:
+        """Return the counts, by the titles of their columns."""
+        return {
+            "right accepted": str(self.accepted),
+            "wrong caught": str(self.caught),
+            "diagnosed": str(self.diagnosed),
+            "mutants killed": str(self.killed),
+            "equivalent": str(self.equivalent),
+            "idle unpaid": str(self.idle),
+            "pairs in order": str(self.pairs),
+        }
+
+
+def junk_answers(name: str, solution: str) -> dict[str, str]:
+    """Return answers that give one constant whatever they are asked, by a label for each."""
+    template = _JUNK_CLASS if f"class {name}" in solution else _JUNK_FUNCTION
+    template = "{name} = {value}" if is_variable(name, solution) else template
+    return {f"always {value}": template.format(name=name, value=value) for value in _JUNK}
 
 
 def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
@@ -57,9 +78,7 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
     later = [other for other in grader.lab.names if name in solved.builds_on(other)]
     rights = {SOLUTION: grader.solutions[name], **known.right}
     rights |= {"the stand-in": known.stand_in} if known.stand_in else {}
-    template = _JUNK_CLASS if f"class {name}" in grader.solutions[name] else _JUNK_FUNCTION
-    template = "{name} = {value}" if is_variable(name, grader.solutions[name]) else template
-    junk = {f"always {value}": template.format(name=name, value=value) for value in _JUNK}
+    junk = junk_answers(name, grader.solutions[name])
     wrongs = {wrong.name: wrong for wrong in known.wrong}
     cases = {**rights, **junk, **{wrong.name: wrong.code for wrong in known.wrong}}
 
@@ -67,7 +86,7 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
         only = [name] if label in junk else [name, *later]
         try:
             answers = grader.with_answer(name, cases[label])
-            return grader.grade(answers, only=only, seed=seed, explain=label in wrongs)
+            return grader.grade(answers, only=only, seed=seed, explain=label in wrongs, repair=False)
         except GraderError as error:
             return error
 
@@ -98,7 +117,7 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
 def _judge_wrong(wrong: Wrong, report: ExerciseReport, audit: Audit) -> list[str]:
     audit.caught.count(report.outcome != "passed")
     audit.diagnosed.count(report.diagnosis == wrong.diagnosis)
-    share = report.score / report.max_score
+    share = passed_share(report.checks)
     undiagnosed = "" if report.diagnosis else "; NOT DIAGNOSED"
     audit.details.append(f"{wrong.name}: {share:.0%}{undiagnosed}; fails {_failures(report)}")
     if report.outcome == "passed":

@@ -74,6 +74,9 @@ def audit(
     mutants: Annotated[
         bool, typer.Option("--mutants", help="Also try mechanical changes to the solutions.")
     ] = False,
+    pairs: Annotated[
+        int, typer.Option(min=0, help="Also try this many pairs of known mistakes in each exercise.")
+    ] = 0,
     seeds: Annotated[int, typer.Option(min=1, help="Try this many seeds, from the course's on.")] = 1,
     exercise: Annotated[list[str] | None, typer.Option(help="Only this exercise. May be repeated.")] = None,
     verbose: Annotated[
@@ -83,11 +86,19 @@ def audit(
 ) -> None:
     """Run the known right and wrong answers against the suites."""
     from autograder.authoring.audit import Audit, audit_answers, audit_mutants
+    from autograder.authoring.credit import audit_idle_answers, audit_pairs
     from autograder.course import find_course
     from autograder.grading.grader import Grader
     from autograder.sandbox.confinement import offered
 
     course = find_course()
+    by_mistakes = course.settings.scoring == "mistakes"
+    if pairs and not by_mistakes:
+        raise CourseError('--pairs tries the rule "mistakes". Set scoring = "mistakes" in course.toml.')
+    columns = ["right accepted", "wrong caught", "diagnosed"]
+    columns += ["mutants killed", "equivalent"] if mutants else []
+    columns += ["idle unpaid"] if by_mistakes else []
+    columns += ["pairs in order"] if pairs else []
     chosen = {lab: course.lab(lab).names for lab in labs or course.lab_names}
     for name in set(exercise or ()).difference(*chosen.values()):
         raise CourseError(f"There is no exercise {name!r} in {' or '.join(chosen)}.")
@@ -100,10 +111,12 @@ def audit(
                     audit_answers(grader, each, seed)
                 if mutants:
                     audit_mutants(grader, each, grader.seed)
-        headers = [lab, "right accepted", "wrong caught", "diagnosed", "mutants killed", "equivalent"]
-        rows = [each.row() for each in audits]
-        width = 6 if mutants else 4
-        table(headers[:width], [row[:width] for row in rows])
+                if by_mistakes:
+                    audit_idle_answers(grader, each, grader.seed)
+                    audit_pairs(grader, each, grader.seed, pairs)
+        table(
+            [lab, *columns], [[each.exercise, *(each.row()[title] for title in columns)] for each in audits]
+        )
         for each in audits:
             for detail in each.details if verbose else ():
                 say(f"{each.exercise}, {detail}")

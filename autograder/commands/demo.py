@@ -33,7 +33,8 @@ def demo() -> None:
     shutil.copy(real / "nbgrader_config.py", root)
     # The roster and the due dates are the real class's, so they stay behind.
     limits = "".join(f"{name} = {value}\n" for name, value in settings.limits)
-    (root / "course.toml").write_text(f"seed = {settings.seed}\n\n[limits]\n{limits}", encoding="utf-8")
+    text = f'seed = {settings.seed}\nscoring = "{settings.scoring}"\n\n[limits]\n{limits}'
+    (root / "course.toml").write_text(text, encoding="utf-8")
 
     course = find_course(root)
     with contextlib.chdir(root):

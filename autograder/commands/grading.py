@@ -128,7 +128,9 @@ def _row(report: "Report") -> list[str]:
 
 
 def _explain(report: "Report") -> None:
-    """Lead with one problem an exercise; the report has the rest."""
+    """Print each exercise's mistakes, or else its first failed check. The report has the rest."""
+    from autograder.grading.wording import mistake_texts
+
     score = report.status if report.score is None else f"{report.score:g} of {report.max_score:g}"
     say(f"\n{report.student}: {score}", style="bold")
     for note in report.notes:
@@ -136,8 +138,11 @@ def _explain(report: "Report") -> None:
     for exercise in report.exercises:
         outcome = exercise.outcome.replace("_", " ")
         say(f"  {exercise.name}: {exercise.score:g} of {exercise.max_score:g}, {outcome}")
-        lines = [*exercise.notes, exercise.diagnosis]
-        for check in [check for check in exercise.checks if check.outcome == "failed"][:1]:
+        names = [mistake.text for mistake in exercise.mistakes]
+        lines = [*exercise.notes, exercise.diagnosis if exercise.diagnosis not in names else None]
+        lines += mistake_texts(exercise)
+        failed = [check for check in exercise.checks if check.outcome == "failed" and not check.folded]
+        for check in [] if any(mistake.shown_check for mistake in exercise.mistakes) else failed[:1]:
             lines += [f"Failed: {check.name}", check.message, check.hint and f"Hint:     {check.hint}"]
         for line in filter(None, lines):
             say(textwrap.indent(line, "    | "))

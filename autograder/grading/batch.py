@@ -20,7 +20,7 @@ def grade_submission(grader: Grader, submission: Submission) -> Report:
     """Return the report on one submission, with all that marking and feedback need of it."""
     lab = grader.lab
     fields: dict[str, Any] = {"lab": lab.name, "student": submission.id, "max_score": lab.max_score}
-    fields |= {"receipt": submission.receipt, "confinement": list(grader.layers)}
+    fields |= {"receipt": submission.receipt, "confinement": list(grader.layers), "scoring": grader.scoring}
     try:
         work = read_work(lab, submission.entries)
         fields |= {"file": work.file, "sha256": work.sha256}
@@ -50,8 +50,8 @@ def grade_submission(grader: Grader, submission: Submission) -> Report:
             for question in lab.questions
         ],
         provenance=_provenance(grader, work.edition.digest),
-        doubts=view.doubts,
         not_asked=view.not_asked,
+        doubts=[*view.doubts, *(doubt for exercise in exercises for doubt in exercise.doubts)],
         unclaimed=view.unclaimed,
         notebook=view.notebook,
         **fields,

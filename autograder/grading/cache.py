@@ -23,7 +23,7 @@ def versions() -> list[str]:
     # Beside each package lies a folder whose name holds its version.
     installed = [name for folder in libraries.folders() if folder.is_dir() for name in os.listdir(folder)]
     engine = Path(__file__).parents[1]
-    sources = [*engine.glob("*.py"), *engine.glob("grading/*.py"), *engine.glob("sandbox/*.py")]
+    sources = [*engine.glob("*.py"), *engine.glob("grading/**/*.py"), *engine.glob("sandbox/*.py")]
     hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(sources)]
     return [sys.version, *sorted(set(installed) - {"__pycache__"}), *hashes]
 

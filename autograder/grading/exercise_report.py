@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from autograder.grading import scoring
+from autograder.grading.findings import Findings
+from autograder.grading.folding import folded_checks, misleading_hints
 from autograder.grading.outcome import CheckOutcome, SuiteOutcome
+from autograder.grading.pricing import rescored
 from autograder.lab import Cell, Exercise
 from autograder.program import Program
 from autograder.report import CheckReport, ExerciseReport, Listing, Location
@@ -31,51 +33,71 @@ def report_not_attempted(exercise: Exercise, home: Cell | None) -> ExerciseRepor
 
 
 def report_exercise(
-    exercise: Exercise, graded: GradedProgram, diagnosis: str | None, home: Cell | None, cells: Sequence[Cell]
+    exercise: Exercise,
+    graded: GradedProgram,
+    diagnosis: str | None,
+    findings: Findings,
+    home: Cell | None,
+    cells: Sequence[Cell],
 ) -> ExerciseReport:
     """Report on an answer, which stands in the cell `home`. `cells` are the notebook's, to quote from."""
-    outcome = graded.outcome
-    checks = [_report_check(check, outcome, exercise.points, hints=not diagnosis) for check in outcome.checks]
+    outcome, mistakes = graded.outcome, findings.mistakes
+    proved = mistakes if findings.basis in ("repair", "match") else []
+    folded = folded_checks(outcome, proved)
+    named = {mistake.shown_check for mistake in proved if mistake.text}
+    unhinted = folded | named | misleading_hints(outcome)
+    checks = [
+        _report_check(check, outcome, exercise.points).model_copy(
+            update={
+                "folded": check.title in folded,
+                "hint": check.hint
+                if check.wants_hint and not diagnosis and check.title not in unhinted
+                else None,
+            }
+        )
+        for check in outcome.checks
+    ]
     quoted = {check.location.cell for check in checks if check.location} | ({home.number} if home else set())
-    return ExerciseReport(
+    quoted |= {mistake.cell for mistake in mistakes if mistake.cell}
+    unscored = ExerciseReport(
         name=exercise.name,
-        outcome=_in_a_word(outcome),
-        score=scoring.score(outcome, exercise.points),
+        outcome="failed",
+        score=0,
         max_score=exercise.points,
         diagnosis=diagnosis,
+        basis=findings.basis,
+        mistakes=mistakes,
+        repair_runs=findings.runs,
+        doubts=findings.doubts,
         checks=checks,
         notes=list(graded.notes),
         code=[Listing(cell=cell.number, source=cell.source) for cell in cells if cell.number in quoted],
     )
+    return rescored(unscored)
 
 
-def _in_a_word(outcome: SuiteOutcome) -> Literal["passed", "partial", "failed"]:
-    if outcome.passed:
-        return "passed"
-    return "partial" if scoring.share(outcome) else "failed"
-
-
-def _report_check(check: CheckOutcome, outcome: SuiteOutcome, points: float, hints: bool) -> CheckReport:
-    worth = scoring.worth(check, outcome, points)
-    if scoring.earns(check, outcome):
-        passed = CheckReport(name=check.title, outcome="passed", score=worth, max_score=worth)
-        return passed.model_copy(update={"message": check.metric or "", "headline": check.metric})
+def _report_check(check: CheckOutcome, outcome: SuiteOutcome, points: float) -> CheckReport:
+    """Report on one check, but for its score and its hint."""
+    report = CheckReport(
+        name=check.title,
+        outcome="passed" if check.passed else "failed",
+        score=0,
+        max_score=scoring.worth(check, outcome, points),
+        weight=check.weight,
+        supporting=check.supporting,
+    )
     failure = check.failure
     if failure is None:
-        return CheckReport(
-            name=check.title, outcome="passed", score=0, max_score=worth, message=_NOT_YET, headline=_NOT_YET
-        )
-    return CheckReport(
-        name=check.title,
-        outcome="failed",
-        score=0,
-        max_score=worth,
-        message=failure.message,
-        headline=failure.headline,
-        call=failure.call,
-        got=failure.got,
-        expected=failure.expected,
-        line=failure.line,
-        hint=check.hint if hints and check.wants_hint else None,
-        location=failure.location and Location(cell=failure.location[0], line=failure.location[1]),
+        remark = check.metric if scoring.earns(check, outcome) else _NOT_YET
+        return report.model_copy(update={"message": remark or "", "headline": remark})
+    return report.model_copy(
+        update={
+            "message": failure.message,
+            "headline": failure.headline,
+            "call": failure.call,
+            "got": failure.got,
+            "expected": failure.expected,
+            "line": failure.line,
+            "location": failure.location and Location(cell=failure.location[0], line=failure.location[1]),
+        }
     )

@@ -13,17 +13,21 @@ from autograder.errors import CourseError, GraderError
 from autograder.grading.cache import Cache
 from autograder.grading.diagnosis import Diagnoser
 from autograder.grading.exercise_report import GradedProgram, report_exercise, report_not_attempted
+from autograder.grading.findings import Findings, with_forbidden_uses
 from autograder.grading.known import Known, answers_from, read_known
 from autograder.grading.notebook_runs import choose_runs
 from autograder.grading.outcome import SuiteOutcome
 from autograder.grading.provenance import suite_digests
+from autograder.grading.repair.mistakes import Repairer
 from autograder.grading.runner import Runner
 from autograder.grading.scoring import share
 from autograder.grading.worker_setup import sandbox_setup
 from autograder.intake.answers import Answers
+from autograder.intake.forbidden import uses_in_answer
 from autograder.lab import Cell
 from autograder.master.versions import solutions
 from autograder.report import ExerciseReport
+from autograder.settings import Scoring
 
 _ALTERNATIVE_NOTE = (
     "Your notebook sets or changes something that this answer uses in more than one place. "
@@ -48,8 +52,13 @@ class Grader:
         jobs: int | None = None,
         cache: bool = True,
         protected: Iterable[Path] = (),
+        scoring: Scoring | None = None,
     ) -> None:
-        """`layers` is the confinement to use; `protected` adds folders that answers must not read."""
+        """`layers` is the confinement to use; `protected` adds folders that answers must not read.
+
+        `scoring` overrides the course's rule.
+        """
+        self.scoring = scoring or course.settings.scoring
         self.lab, self.layers, self.jobs = course.lab(lab), layers, jobs or default_jobs()
         self.seed = course.settings.seed
         self.solutions = solutions(course.master(lab), with_questions=self.lab.runs)
@@ -59,12 +68,15 @@ class Grader:
         self.known: dict[str, Known] = {
             name: read_known(self._suites, name, self.solutions[name]) for name in self.lab.names
         }
-        self.suite_digests = suite_digests(course, self.lab)
+        self.suite_digests = suite_digests(course, self.lab, self.scoring)
         setup = sandbox_setup(course, self.lab, layers, protected)
-        self._cache = Cache(course.state / "cache.db", self.suite_digests, setup.policy) if cache else None
+        # A run is the same under either rule, and at any cost.
+        digests = suite_digests(course, self.lab, "checks")
+        self._cache = Cache(course.state / "cache.db", digests, setup.policy) if cache else None
         self.runner = Runner(self._suites, setup, self.jobs, self._cache)
         self._solved: dict[tuple[str, int], Future[SuiteOutcome]] = {}
         self._diagnosers: dict[tuple[str, int], Diagnoser] = {}
+        self._repairers: dict[tuple[str, int], Repairer] = {}
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -81,8 +93,12 @@ class Grader:
         only: Sequence[str] | None = None,
         seed: int | None = None,
         explain: bool = True,
+        repair: bool = True,
     ) -> list[ExerciseReport]:
-        """Report on every exercise, or `only` some. `cells` are the notebook's, to quote from."""
+        """Report on every exercise, or `only` some. `cells` are the notebook's, to quote from.
+
+        Without `explain` there is no diagnosis, and without `repair` checks decide under either rule.
+        """
         seed = self.seed if seed is None else seed
         exercises = [exercise for exercise in self.lab.exercises if only is None or exercise.name in only]
         attempted = [exercise.name for exercise in exercises if answers.attempted(exercise.name)]
@@ -102,12 +118,16 @@ class Grader:
             graded, faulty = chosen.get(name) or self._try_stand_ins(
                 answers, own[name], uses[name], faulty, seed
             )
-            diagnosis = None
+            diagnosis, findings = None, Findings()
             if not graded.outcome.passed:
                 self._require_sound([name], seed)
                 # Over another faulty answer, a failure says nothing certain about this one.
                 diagnosis = self._diagnose(graded, seed) if explain and not faulty else None
-            reports.append(report_exercise(exercise, graded, diagnosis, answers.cell(name), cells))
+                if repair and self.scoring == "mistakes":
+                    findings = self._find_mistakes(graded, seed, bool(faulty))
+            forbidden = uses_in_answer(self.lab, answers, graded.program, self.known[name].forbid)
+            findings = with_forbidden_uses(findings, name, forbidden, self.known[name])
+            reports.append(report_exercise(exercise, graded, diagnosis, findings, answers.cell(name), cells))
         return reports
 
     def require_sound_suites(self) -> None:
@@ -202,6 +222,31 @@ class Grader:
             if not diagnoser.broken:
                 self._cache.put(key, diagnosis)
         return diagnosis or None
+
+    def _find_mistakes(self, graded: GradedProgram, seed: int, over_faulty: bool) -> Findings:
+        name = graded.program.exercise
+        if over_faulty:
+            return self._repairer(name, seed).by_weights(graded.outcome)
+        details = (seed, "mistakes", self.known[name], self.solutions, self.lab.exercises)
+        key = self._cache.key(graded.program, *details) if self._cache else ""
+        if self._cache and (stored := self._cache.get(key)):
+            return Findings.model_validate_json(stored)
+        findings = self._repairer(name, seed).find(graded.program, graded.outcome)
+        if self._cache and not self.diagnoser(name, seed).broken:
+            self._cache.put(key, findings.model_dump_json())
+        return findings
+
+    def _repairer(self, name: str, seed: int) -> Repairer:
+        diagnoser, known = self.diagnoser(name, seed), self.known[name]
+        with self._lock:
+            if (name, seed) not in self._repairers:
+                (starter,) = [exercise.starter for exercise in self.lab.exercises if exercise.name == name]
+                sources = [starter, self.solutions[name], *known.right.values()]
+                blank, *right = [self.with_answer(name, source).program(name) for source in sources]
+                self._repairers[name, seed] = Repairer(
+                    self.runner, seed, diagnoser, known, blank, right, self.lab.names
+                )
+            return self._repairers[name, seed]
 
 
 def suite_problems(lab: str, exercises: Sequence[str], suites: Path) -> Iterator[str]:

@@ -120,6 +120,8 @@ class Wrong:
     cost: float | None
     diagnosis: str
     credit: Literal["most", "little"] | None  # by check weights: over half of the points, or at most a fifth
+    base: str = ""  # the source that `edits` turn into `code`
+    edits: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -155,11 +157,15 @@ def read_known(suites: Path, exercise: str, solution: str) -> Known:
         raise CourseError(f"{path}: the name {repeated[0]!r} is taken. Give each answer its own.")
     right: dict[str, str] = {}
 
-    def code_of(answer: _Answer) -> str:
+    def base_of(answer: _Answer) -> tuple[str, str]:
         base = answer.base or next(iter(right), SOLUTION)
         code = answer.code or {SOLUTION: solution, **right}.get(base)
         if code is None or not (answer.code or answer.edits):
             raise CourseError(f"{path}, {answer.name!r}: give `code`, or `edits` to an earlier right answer.")
+        return base, code
+
+    def code_of(answer: _Answer) -> str:
+        base, code = base_of(answer)
         for old, new in answer.edits:
             if (count := code.count(old)) != 1:
                 raise CourseError(
@@ -174,9 +180,8 @@ def read_known(suites: Path, exercise: str, solution: str) -> Known:
     wrong = []
     for entry in file.wrong:
         mistake = _mistake_of(entry, mistakes, path)
-        wrong.append(
-            Wrong(entry.name, code_of(entry), mistake.id, mistake.cost, mistake.diagnosis, entry.credit)
-        )
+        priced = (mistake.id, mistake.cost, mistake.diagnosis, entry.credit)
+        wrong.append(Wrong(entry.name, code_of(entry), *priced, base_of(entry)[1], entry.edits))
     if unused := sorted(mistakes.keys() - {answer.id for answer in wrong}):
         raise CourseError(
             f"{path}: no wrong answer has the mistake {unused[0]!r}, so it can't be recognised. "

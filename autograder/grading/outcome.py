@@ -67,6 +67,14 @@ class CheckOutcome:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Which of a suite's checks to run, by their ids. By default, all."""
+
+    only: str | None = None
+    first: tuple[str, ...] | None = None  # begin with these, and stop at the first check that fails
+
+
+@dataclass(frozen=True)
 class SuiteOutcome:
     checks: tuple[CheckOutcome, ...]
 

@@ -9,20 +9,23 @@ from pydantic import BaseModel
 
 from autograder.course import Course
 from autograder.lab import Lab
-from autograder.settings import read_toml
+from autograder.settings import Scoring, read_toml
 
 
-class _StandIn(BaseModel):
-    """The one key of an exercise's known answers that bears on a score."""
+class _KnownAnswers(BaseModel, extra="allow"):
+    """An exercise's file of known answers, with the keys that bear on a score under either rule."""
 
     stand_in: str | None = None
+    forbid: list[str] = []
+    forbid_cost: object = None
 
 
-def suite_digests(course: Course, lab: Lab) -> dict[str, str]:
+def suite_digests(course: Course, lab: Lab, scoring: Scoring | None = None) -> dict[str, str]:
     """Return, for each exercise, a digest of everything in the course that decides its score, but the seed.
 
     That is its points, its suite, the files that the suite may use, the given code, the stand-ins of earlier
-    exercises, the limits and the lab's files. A digest is the same on every machine, and with
+    exercises, the limits and the lab's files; what it forbids; and under the rule "mistakes" its known
+    answers and costs. `scoring` overrides the course's rule. A digest is the same on every machine, and with
     either kind of line end.
     """
     folder = course.suites(lab.name)
@@ -42,10 +45,15 @@ def suite_digests(course: Course, lab: Lab) -> dict[str, str]:
     for exercise in lab.exercises:
         used = _with_imports(shared | {suites[exercise.name]}, imports)
         parts = [exercise.points, {name: hashes.get(name) for name in used}, lab.given, stand_ins, limits]
+        path = folder / "answers" / f"{exercise.name}.toml"
+        known = read_toml(path, _KnownAnswers) if path.exists() else _KnownAnswers()
+        if (scoring or course.settings.scoring) == "mistakes":
+            parts.append(known.model_dump(mode="json", exclude={"equivalent"}))
+        elif known.forbid:
+            parts.append([known.forbid, known.forbid_cost])
         digests[exercise.name] = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-        known = folder / "answers" / f"{exercise.name}.toml"
-        if known.exists() and (stand_in := read_toml(known, _StandIn).stand_in):
-            stand_ins[exercise.name] = stand_in
+        if known.stand_in:
+            stand_ins[exercise.name] = known.stand_in
     return digests
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from autograder.errors import GraderError
 from autograder.grading.cache import Cache
-from autograder.grading.outcome import CheckOutcome, SuiteOutcome
+from autograder.grading.outcome import CheckOutcome, Selection, SuiteOutcome
 from autograder.program import Program
 from autograder.sandbox.client import ProcessLost, WarmParent
 from autograder.sandbox.parent import Setup
@@ -52,9 +52,9 @@ class _SuiteProcess:
             )
         self._jobs.send(setup.policy)
 
-    def run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[SuiteOutcome]:
+    def run(self, programs: Sequence[Program], seed: int, selection: Selection) -> list[SuiteOutcome]:
         try:
-            self._jobs.send((programs, seed, check))
+            self._jobs.send((programs, seed, selection))
             reply: list[SuiteOutcome] | GraderError = self._jobs.recv()
         except (EOFError, OSError) as error:
             raise ProcessLost("The process that runs the suites has stopped.") from error
@@ -85,12 +85,19 @@ class Runner:
 
     def submit(self, program: Program, seed: int) -> Future[SuiteOutcome]:
         """Run the program's suite, in a worker of its own."""
-        key = self._cache.key(program, seed) if self._cache else ""
-        if self._cache and (stored := self._cache.get(key)):
+        if stored := self._stored(program, seed, Selection()):
             done: Future[SuiteOutcome] = Future()
-            done.set_result(SuiteOutcome.from_json(stored))
+            done.set_result(stored)
             return done
-        return self._threads.submit(self._run_suite, program, seed, key)
+        return self._threads.submit(self._run_suite, program, seed, Selection())
+
+    def run_until_failure(self, program: Program, seed: int, first: Sequence[str]) -> SuiteOutcome:
+        """Run the checks in `first` and then the others, in a worker of its own, and stop at a failure."""
+        if (whole := self._stored(program, seed, Selection())) and whole.passed:
+            return whole
+        selection = Selection(first=tuple(first))
+        stored = self._stored(program, seed, selection)
+        return stored or self._threads.submit(self._run_suite, program, seed, selection).result()
 
     def submit_all(self, programs: Sequence[Program], seed: int) -> list[Future[SuiteOutcome]]:
         """Run the suites of programs from one notebook, in the way that suits its lab."""
@@ -110,7 +117,7 @@ class Runner:
         missing = sorted(
             (program for program in keys if program not in outcomes), key=lambda one: len(one.steps)
         )
-        ran = self._threads.submit(self._run, missing, seed, None).result() if missing else []
+        ran = self._threads.submit(self._run, missing, seed, Selection()).result() if missing else []
         for program, outcome in zip(missing, ran, strict=True):
             outcomes[program] = outcome
             with self._lock:
@@ -121,7 +128,11 @@ class Runner:
 
     def run_check(self, programs: Sequence[Program], seed: int, check: str) -> list[CheckOutcome]:
         """Run one check on each program. They share a worker, so they must be the course's own code."""
-        outcomes = self._threads.submit(self._run, programs, seed, check).result() if programs else []
+        outcomes = (
+            self._threads.submit(self._run, programs, seed, Selection(only=check)).result()
+            if programs
+            else []
+        )
         return [outcome.checks[0] for outcome in outcomes]
 
     def close(self) -> None:
@@ -137,28 +148,34 @@ class Runner:
         if self._cache:
             self._cache.close()
 
-    def _run_suite(self, program: Program, seed: int, key: str) -> SuiteOutcome:
-        (outcome,) = self._run([program], seed, None)
+    def _stored(self, program: Program, seed: int, selection: Selection) -> SuiteOutcome | None:
+        text = self._cache and self._cache.get(self._cache.key(program, seed, selection))
+        return SuiteOutcome.from_json(text) if text else None
+
+    def _run_suite(self, program: Program, seed: int, selection: Selection) -> SuiteOutcome:
+        (outcome,) = self._run([program], seed, selection)
         with self._lock:
             self.ran[program.exercise] += 1
         if self._cache:
+            # A run that passes has run every check, in whatever order.
+            key = self._cache.key(program, seed, Selection() if outcome.passed else selection)
             self._cache.put(key, outcome.to_json())
         return outcome
 
-    def _run(self, programs: Sequence[Program], seed: int, check: str | None) -> list[SuiteOutcome]:
+    def _run(self, programs: Sequence[Program], seed: int, selection: Selection) -> list[SuiteOutcome]:
         for pause in _PAUSES:
             try:
-                return self._run_once(programs, seed, check)
+                return self._run_once(programs, seed, selection)
             except ProcessLost:
                 if self._closed or (self._parent and self._parent.failed):
                     raise
                 time.sleep(pause)
-        return self._run_once(programs, seed, check)
+        return self._run_once(programs, seed, selection)
 
-    def _run_once(self, programs: Sequence[Program], seed: int, check: str | None) -> list[SuiteOutcome]:
+    def _run_once(self, programs: Sequence[Program], seed: int, selection: Selection) -> list[SuiteOutcome]:
         process = self._process()
         try:
-            return process.run(programs, seed, check)
+            return process.run(programs, seed, selection)
         except GraderError as error:
             # Whatever went wrong, the next run starts in a new process.
             with self._lock:

@@ -15,11 +15,6 @@ def share(outcome: SuiteOutcome) -> float:
     return sum(check.weight for check in outcome.checks if earns(check, outcome)) / _total_weight(outcome)
 
 
-def score(outcome: SuiteOutcome, points: float) -> float:
-    """Return what the outcome earns of an exercise's `points`."""
-    return round(points * share(outcome), 2)
-
-
 def worth(check: CheckOutcome, outcome: SuiteOutcome, points: float) -> float:
     """Return how many of an exercise's `points` one check stands for."""
     return round(points * check.weight / _total_weight(outcome), 2)

@@ -52,18 +52,23 @@ class _Loop:
             suites[plugin.exercise_of(item.path)].append(item)
         gc.freeze()  # all that is here stays, so no collection need look at it again
         while True:
-            programs, seed, check = self._jobs.recv()
+            programs, seed, selection = self._jobs.recv()
             items = {
-                name: [item for item in suites[name] if check in (None, item.name)]
+                name: [item for item in suites[name] if selection.only in (None, item.name)]
                 for name in {program.exercise for program in programs}
             }
             try:
-                self._jobs.send(self._outcomes(session.config, items, programs, seed))
+                self._jobs.send(self._outcomes(session.config, items, programs, seed, selection.first))
             except GraderError as error:
                 self._jobs.send(error)
 
     def _outcomes(
-        self, config: pytest.Config, items: dict[str, list[pytest.Item]], programs: list[Program], seed: int
+        self,
+        config: pytest.Config,
+        items: dict[str, list[pytest.Item]],
+        programs: list[Program],
+        seed: int,
+        first: tuple[str, ...] | None,
     ) -> list[SuiteOutcome]:
         if self._errors or not all(items.values()):
             raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
@@ -75,11 +80,24 @@ class _Loop:
                 for program, outcomes in zip(programs, ran, strict=True):
                     if due := [item for item in items[program.exercise] if plugin.is_hidden(item) == hidden]:
                         loaded.switch(program)
-                        outcomes |= {item: _check_outcome(item) for item in sorted(due, key=_heaviest_first)}
+                        outcomes |= _check_outcomes(due, first)
         return [
-            SuiteOutcome(tuple(outcomes[item] for item in items[program.exercise]))
+            SuiteOutcome(tuple(outcomes[item] for item in items[program.exercise] if item in outcomes))
             for program, outcomes in zip(programs, ran, strict=True)
         ]
+
+
+def _check_outcomes(
+    items: list[pytest.Item], first: tuple[str, ...] | None
+) -> dict[pytest.Item, CheckOutcome]:
+    """Run the checks. With `first`, begin with those and stop at a failure."""
+    rank = {name: place for place, name in enumerate(first or ())}
+    ran = {}
+    for item in sorted(items, key=lambda item: (rank.get(item.name, len(rank)), _heaviest_first(item))):
+        ran[item] = _check_outcome(item)
+        if first is not None and not ran[item].passed:
+            break
+    return ran
 
 
 def _heaviest_first(item: pytest.Item) -> tuple[float, str]:

@@ -71,6 +71,13 @@ def _charge(budget: Budget, text: str) -> None:
     budget.spend(sum(string.count("{") * len(string) for string in strings) // 10_000)
 
 
+def syntax_error_line(text: str) -> int | None:
+    """Return the line of the first syntax error in Python without blanks or magics, if it has one."""
+    problem = _parse(text)
+    found = re.search(rf"{_FILE}, line (\d+)\)$", problem) if isinstance(problem, str) else None
+    return min(int(found[1]), text.count("\n") + 1) if found else None
+
+
 def _parse(text: str) -> list[ast.stmt] | str:
     """The statements, or what is wrong."""
     try:

@@ -26,6 +26,7 @@ def test_a_taken_or_unusable_name_writes_nothing(toy, name):
 def test_a_new_course_has_both_labs_with_their_suites(tmp_path):
     start_course(tmp_path / "term")
     course = find_course(tmp_path / "term")
+    assert course.settings.scoring == "mistakes"
     assert {"language_models", "text_classification"} <= set(course.lab_names)
     for lab in course.lab_names:
         assert len(list(course.suites(lab).glob("test_*.py"))) == len(course.lab(lab).exercises)

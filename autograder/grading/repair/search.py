@@ -1,0 +1,137 @@
+"""Finds a small set of changes that makes an answer pass, and sorts it into separate mistakes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from autograder.grading.known import KnownMistake
+from autograder.grading.outcome import SuiteOutcome
+from autograder.grading.repair.behaviour import does_worse, fails_alike, mostly_works
+from autograder.grading.repair.changes import Change, Changes, difference, share_a_variable
+from autograder.grading.repair.runs import Runs
+from autograder.grading.repair.splitting import single_slips
+
+Namer = Callable[[SuiteOutcome], KnownMistake | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    """Changes that mend one mistake, and how the answer does when it lacks only these."""
+
+    changes: tuple[Change, ...]
+    alone: SuiteOutcome
+    name: KnownMistake | None
+    tangled: bool = False  # its changes depend on each other, so some may replace sound statements
+
+
+def smallest_repair(changes: Changes, runs: Runs) -> list[Change] | None:
+    """Return changes with which the answer passes, or None. Makes all, then takes them back by halves."""
+    needed = list(changes.all)
+
+    def take_back(group: Sequence[Change]) -> None:
+        rest = [change for change in needed if change not in group]
+        if rest and runs.passes(changes.source(rest)):
+            needed[:] = rest
+        elif len(group) > 1:
+            take_back(group[: len(group) // 2])
+            take_back(group[len(group) // 2 :])
+
+    if not needed or not runs.passes(changes.source(needed)):
+        return None
+    take_back([change for change in needed if not has_blank(change)])
+    return needed
+
+
+def has_blank(change: Change) -> bool:
+    return any(row.student and row.student.is_blank for row in change)
+
+
+class Separator:
+    """Puts the student's statements back into a repaired answer, one mistake at a time."""
+
+    def __init__(
+        self, changes: Changes, repair: Sequence[Change], runs: Runs, original: SuiteOutcome, name: Namer
+    ) -> None:
+        self._changes, self._repair, self._runs = changes, list(repair), runs
+        self._original, self._name = original, name
+
+    def faults(self) -> list[Fault]:
+        """Return the mistakes, in the order of the answer's statements."""
+        faults = [self._alone(group) for group in _repeated_slips(self._repair)]
+        while len(faults) > 1:
+            if sound := next((fault for fault in faults if fault.alone.passed), None):
+                self._repair = [change for change in self._repair if change not in sound.changes]
+                faults = [self._alone(fault.changes, fault.tangled) for fault in faults if fault is not sound]
+            elif tangle := self._tangle(faults):
+                joined = self._alone([change for fault in tangle for change in fault.changes], tangled=True)
+                faults = [joined, *(fault for fault in faults if fault not in tangle)]
+            else:
+                break
+        return [part for fault in sorted(faults, key=self._place) for part in self._split(fault)]
+
+    def _alone(self, group: Sequence[Change], tangled: bool = False) -> Fault:
+        rest = [change for change in self._repair if change not in group]
+        outcome = self._runs.outcome(self._changes.source(rest)) if rest else self._original
+        return Fault(tuple(sorted(group, key=self._changes.all.index)), outcome, self._name(outcome), tangled)
+
+    def _tangle(self, faults: Sequence[Fault]) -> list[Fault]:
+        """Return faults that seem to be separate only because the student's statements suit each other."""
+        if mostly_works(self._original):
+            # Nothing is hidden in an answer that mostly works, so one fault may account for all of it.
+            for fault in faults:
+                rivals = [other for other in faults if _same_checks(fault, other)]
+                if len(rivals) > 1 and fails_alike(fault.alone, self._original):
+                    return rivals
+        misfits = [fault for fault in faults if not fault.name and does_worse(fault.alone, self._original)]
+        tangle = misfits[:1]
+        for member in tangle:
+            tangle += [fault for fault in misfits if fault not in tangle and self._linked(member, fault)]
+        if len(tangle) == 1:
+            tangle.append(self._nearest(tangle[0], faults))
+        return tangle
+
+    def _nearest(self, fault: Fault, faults: Sequence[Fault]) -> Fault:
+        def distance(other: Fault) -> tuple[bool, int]:
+            return not self._linked(fault, other), abs(self._place(other) - self._place(fault))
+
+        return min((other for other in faults if other is not fault), key=distance)
+
+    def _linked(self, first: Fault, second: Fault) -> bool:
+        rows = self._changes.switched
+        return share_a_variable(rows(first.changes), rows(second.changes))
+
+    def _place(self, fault: Fault) -> int:
+        return self._changes.all.index(fault.changes[0])
+
+    def _split(self, fault: Fault) -> list[Fault]:
+        """Return the known mistakes that one unnamed statement consists of, or else the fault as it is."""
+        rows = self._changes.switched(fault.changes)
+        if fault.name or len(rows) != 1 or has_blank(fault.changes[0]):
+            return [fault]
+        (row,) = rows
+        parts = []
+        for text in single_slips(row.student.node, row.right.node) if row.student and row.right else ():
+            outcome = self._runs.outcome(self._changes.source(self._repair, {row: text}))
+            if outcome.passed:
+                continue
+            if not (name := self._name(outcome)):
+                return [fault]
+            parts.append(Fault(fault.changes, outcome, name))
+        return parts if len(parts) > 1 else [fault]
+
+
+def _repeated_slips(repair: Sequence[Change]) -> list[list[Change]]:
+    """Group the changes that add and remove the same words, as where four layers all lack one argument."""
+    groups: dict[object, list[Change]] = {}
+    for change in repair:
+        removed, added = difference(change)
+        words = (frozenset(removed.items()), frozenset(added.items()))
+        is_slip = (removed or added) and not has_blank(change)
+        groups.setdefault(words if is_slip else change, []).append(change)
+    return list(groups.values())
+
+
+def _same_checks(first: Fault, second: Fault) -> bool:
+    """Say whether two faults stand in one function and fail the same checks."""
+    pairs = zip(first.alone.checks, second.alone.checks, strict=True)
+    together = first.changes[0][0].function == second.changes[0][0].function
+    return together and all(ours.passed == theirs.passed for ours, theirs in pairs)
