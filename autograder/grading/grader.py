@@ -164,14 +164,19 @@ class Grader:
     def _try_alternatives(
         self, answers: Answers, best: GradedProgram, stand_ins: Mapping[str, str], seed: int
     ) -> GradedProgram:
-        """Run the other programs that a failed answer can be read as, and return the best of all."""
-        if best.outcome.passed:
+        """Run the other programs that a faulty answer can be read as, and return the best of all."""
+        forbid = self.known[best.program.exercise].forbid
+
+        def merit(graded: GradedProgram) -> tuple[float, bool]:
+            uses = uses_in_answer(self.lab, answers, graded.program, forbid)
+            return share(graded.outcome), not uses
+
+        if merit(best) == (1, True):
             return best
         for program in answers.alternatives(best.program.exercise, stand_ins):
-            outcome = self.runner.submit(program, seed).result()
-            if share(outcome) > share(best.outcome):
-                best = GradedProgram(program, outcome, (_ALTERNATIVE_NOTE,))
-            if outcome.passed:
+            other = GradedProgram(program, self.runner.submit(program, seed).result(), (_ALTERNATIVE_NOTE,))
+            best = max(best, other, key=merit)
+            if merit(best) == (1, True):
                 break
         return best
 

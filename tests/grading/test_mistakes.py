@@ -12,6 +12,8 @@ from autograder.grading.grader import Grader
 from autograder.grading.pricing import rescored
 from autograder.grading.provenance import suite_digests
 from autograder.grading.repair import runs
+from autograder.intake.answers import Answers
+from autograder.lab import Cell
 from autograder.platforms.downloads import find_submissions
 from autograder.platforms.gradescope.results import results
 from autograder.sandbox.confinement import offered
@@ -264,6 +266,13 @@ def test_a_very_long_answer_is_not_repaired(grade):
 def test_a_forbidden_name_costs_the_authors_price_on_its_line(grade_with):
     report = grade_with(RIGHT, forbid=("math.sqrt",), forbid_cost=0.5)
     assert (found(report), report.score, report.outcome) == ([("forbidden", [5], 5)], 5, "partial")
+
+
+@pytest.mark.parametrize(("helper", "score"), [("math.fsum(xs)", 10), ("0", 0)])
+def test_a_later_helper_with_a_forbidden_name_counts_if_it_does_as_well(grader, grade_with, helper, score):
+    grade_with(RIGHT, forbid=("sum",))
+    cells = [Cell(1, "code", RIGHT), Cell(2, "code", f"def sum(xs):\n    return {helper}")]
+    assert grader.grade(Answers(grader.lab, cells))[0].score == score
 
 
 def test_a_flagged_name_holds_the_grade_and_costs_nothing(course, grader, grade_with):

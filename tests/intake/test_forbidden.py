@@ -156,11 +156,11 @@ NOTEBOOKS = {
         """,
     "functions of the student's own": """
         from numpy import sort
-        def f(xs):
-            return sort(sorted(xs))
-        # ---
         def sorted(xs): return xs
         def sort(xs): return xs
+        # ---
+        def f(xs):
+            return sort(sorted(xs))
         """,
     "a function of the student's own excuses no method": """
         def sort(xs):
