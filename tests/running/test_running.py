@@ -6,7 +6,9 @@ from autograder.grading.cell_runner import CellRunner
 from autograder.grading.grader import Grader
 from autograder.grading.provenance import suite_digests
 from autograder.grading.worker_setup import sandbox_setup
+from autograder.intake.entries import file_entry
 from autograder.intake.run_order import program_of_cells
+from autograder.intake.work import read_work
 from autograder.lab import Cell
 from autograder.sandbox import client
 from autograder.sandbox.confinement import offered
@@ -187,3 +189,24 @@ def test_without_forks_each_check_gets_a_run_of_its_own(shared_ward, monkeypatch
     with Grader(shared_ward.course, "ward", (), jobs=1, cache=False) as grader:
         program = grader.with_answer("share", share).program("share")
         assert grader.runner.submit(program, 1).result().passed
+
+
+def test_under_mistakes_a_priced_known_answer_has_its_cost_and_weights_decide_the_rest(ward, solved):
+    known = """forbid = ["max"]
+        wrong = [
+            {name = "short", code = "total = 3.0", cost = 0.25, diagnosis = "One is missing."},
+            {name = "count", code = "total = 2", diagnosis = "You count."},
+        ]"""
+    ward.save("tests/hidden/ward/answers/total.toml", known.encode())
+    with Grader(ward.course, "ward", offered(), jobs=1, scoring="mistakes") as grader:
+
+        def total(code):
+            path = ward.save("ada.ipynb", solved(total=code, after={"check_doses": "print(max(doses))"}))
+            (report,) = grader.grade(read_work(grader.lab, [file_entry(path)]).answers, only=["total"])
+            return report.score, report.basis, [mistake.text for mistake in report.mistakes]
+
+        assert total("total = sum(doses)") == (4, "checks", [])
+        assert total("total = sum(doses[1:])") == (3, "match", ["One is missing."])
+        assert total("total = len(doses)") == (0, "weights", ["You count."])
+        assert total("total = 7") == (0, "weights", [None])
+        assert total("total = max(doses) + 1") == (0, "checks", ["You use max, which this exercise forbids."])
