@@ -103,6 +103,18 @@ def test_a_check_on_hidden_data_shows_only_its_metric(ward):
             assert "7654321" not in "".join(outcome.to_json() for outcome in outcomes)
 
 
+def test_an_error_on_hidden_data_is_one_unnamed_mistake(ward):
+    ward.save("tests/hidden/ward/test_doses.py", HIDDEN_SUITE.encode())
+    ward.save("tests/hidden/ward/answers/doses.toml", b"")
+    with Grader(ward.course, "ward", offered(), jobs=1, cache=False, scoring="mistakes") as grader:
+        grader.solutions["doses"] = "def doses(x): return 2 * x"
+        (report,) = grader.grade(
+            grader.with_answer("doses", "def doses(x): return {1: 2}[x]"), only=["doses"]
+        )
+    assert (report.score, [mistake.text for mistake in report.mistakes]) == (0.7, [None])
+    assert "7654321" not in report.model_dump_json()
+
+
 def test_an_exercise_has_its_own_time_and_a_notebook_a_total(ward):
     limits = "notebook_seconds = 0.7\n[labs.ward.exercise_limits.total]\ncpu_seconds = 5\n"
     ward.save("course.toml", (ward.root / "course.toml").read_bytes() + limits.encode())

@@ -71,7 +71,7 @@ def _rounded(value: Any) -> Any:
     """Leave out what differs between answers with one mistake: last digits, random draws, quoted names."""
     if isinstance(value, dict):
         kept = {key: _rounded(item) for key, item in value.items() if key != "draws"}
-        return kept | ({"text": re.sub(r"'\w+'", "", value["text"])} if "raised" in value else {})
+        return kept | ({"text": re.sub(r"'\w+'", "", value.get("text", ""))} if "raised" in value else {})
     if isinstance(value, list):
         return [_rounded(item) for item in value]
     return f"{round(value, 3) + 0.0:.3g}" if isinstance(value, float) else value
