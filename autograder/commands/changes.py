@@ -1,12 +1,33 @@
 """What the instructor is told of a lab's grades."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import typer
 
 from autograder.commands.console import problem, say, table
+from autograder.course import Course
+from autograder.errors import CourseError
+from autograder.intake.submission import Submission
+from autograder.report import read_report
 from autograder.results.holds import NEXT_STEPS
 from autograder.results.standing import LabGrades
 from autograder.results.tables import points
-from autograder.usecases.record import Change, Recorded
+from autograder.usecases.record import Change, Recorded, preview_rule, record
+
+
+def record_and_say(
+    course: Course, lab: str, submissions: Sequence[Submission], files: Sequence[Path], change_rule: bool
+) -> None:
+    """Records the reports in `files`. A change of rule is previewed, and made only if a person agrees."""
+    if change_rule:
+        changes = preview_rule(course, lab, map(read_report, files))
+        rows = [_row(change, change.submission) for change in changes]
+        table(["preview", "code now", "by the new rule", "change", "details"], rows)
+        say(f"The score of {len(changes)} of the submissions would change. Marks and overrides stay.")
+        if not typer.confirm(f'Score {lab} by the rule "{course.settings.scoring}" from now on?'):
+            raise CourseError("Nothing was changed.")
+    say_recorded(record(course, lab, submissions, map(read_report, files), change_rule))
 
 
 def say_recorded(recorded: Recorded) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autograder.commands.console import problem, progress, say, table
-from autograder.commands.options import FromPlatform, Jobs, LabName, Unconfined
+from autograder.commands.options import ChangeRule, FromPlatform, Jobs, LabName, Unconfined
 from autograder.errors import CourseError
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def grade(
     verbose: Annotated[bool, typer.Option("--verbose", help="Show what each student is told.")] = False,
     unconfined: Unconfined = False,
     platform: FromPlatform = None,
+    change_rule: ChangeRule = False,
 ) -> None:
     """Grade submissions with the hidden suites, and write a report for each."""
     from autograder.course import find_course
@@ -55,6 +56,7 @@ def grade(
         cache=cache,
         verbose=verbose,
         platform=platform,
+        change_rule=change_rule,
     )
     raise typer.Exit(0 if graded else 1)
 
@@ -71,10 +73,14 @@ def grade_paths(
     cache: bool = True,
     verbose: bool = False,
     platform: str | None = None,
+    change_rule: bool = False,
 ) -> bool:
     """Grades and prints. Returns whether every submission was graded."""
     from autograder.platforms.downloads import find_submissions
     from autograder.report import read_report
+    from autograder.results.records import lab_rulings
+    from autograder.results.ruled import ruled_report
+    from autograder.results.scoring_rule import lab_scoring
     from autograder.usecases.grade import GradeOptions, finish_shard, grade_into
 
     described = course.lab(lab)
@@ -82,29 +88,31 @@ def grade_paths(
     for name in found.ignored:
         problem(f"Ignored {name}: it is no student's file.")
     submissions = found.submissions[shard[0] - 1 :: shard[1]] if shard else found.submissions
-    rows = []
+    scoring = course.settings.scoring if change_rule else lab_scoring(course, lab)
+    if scoring != course.settings.scoring:
+        say(f'{lab} keeps the rule "{scoring}", by which it was graded. --change-rule previews the other.')
+    options, rulings, rows = GradeOptions(layers, jobs, cache, paths, scoring), lab_rulings(course, lab), []
 
     def watch(reports: Iterable["Report"]) -> Iterator["Report"]:
         for report in progress(reports, len(submissions), f"Grading {lab}"):
-            rows.append(_row(report))
+            rows.append(_row(ruled_report(report, rulings)))
             yield report
 
     with contextlib.ExitStack() as stack:
         # On their way to the gradebook, reports wait on disk: a large class's would take hundreds of MB.
         folder = out or stack.enter_context(course.scratch("reports"))
-        files = grade_into(folder, course, lab, submissions, GradeOptions(layers, jobs, cache, paths), watch)
+        files = grade_into(folder, course, lab, submissions, options, watch)
         for file in files if verbose else ():
-            _explain(read_report(file))
+            _explain(ruled_report(read_report(file), rulings))
         table(["student", "status", f"score of {described.max_score:g}", "what to look at"], rows)
         if shard:
             finish_shard(folder, shard, submissions)
         if out:
             say(f"The reports are in {out}.")
         else:
-            from autograder.commands.changes import say_recorded
-            from autograder.usecases.record import record
+            from autograder.commands.changes import record_and_say
 
-            say_recorded(record(course, lab, submissions, map(read_report, files)))
+            record_and_say(course, lab, submissions, files, change_rule)
     return all(status == "graded" for _, status, *_ in rows)
 
 
@@ -129,7 +137,7 @@ def _row(report: "Report") -> list[str]:
 
 def _explain(report: "Report") -> None:
     """Print each exercise's mistakes, or else its first failed check. The report has the rest."""
-    from autograder.grading.wording import mistake_texts
+    from autograder.grading.wording import further_diagnosis, mistake_texts
 
     score = report.status if report.score is None else f"{report.score:g} of {report.max_score:g}"
     say(f"\n{report.student}: {score}", style="bold")
@@ -138,8 +146,7 @@ def _explain(report: "Report") -> None:
     for exercise in report.exercises:
         outcome = exercise.outcome.replace("_", " ")
         say(f"  {exercise.name}: {exercise.score:g} of {exercise.max_score:g}, {outcome}")
-        names = [mistake.text for mistake in exercise.mistakes]
-        lines = [*exercise.notes, exercise.diagnosis if exercise.diagnosis not in names else None]
+        lines = [*exercise.notes, further_diagnosis(exercise)]
         lines += mistake_texts(exercise)
         failed = [check for check in exercise.checks if check.outcome == "failed" and not check.folded]
         for check in [] if any(mistake.shown_check for mistake in exercise.mistakes) else failed[:1]:

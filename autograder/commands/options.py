@@ -23,3 +23,7 @@ Jobs = Annotated[int | None, typer.Option(min=1, help="Answers to run at once. B
 Unconfined = Annotated[
     bool, typer.Option("--unconfined", help="Go on even where this machine can't confine students' code.")
 ]
+ChangeRule = Annotated[
+    bool,
+    typer.Option("--change-rule", help="Move a graded lab to course.toml's `scoring`, after a preview."),
+]

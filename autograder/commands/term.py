@@ -7,7 +7,7 @@ import typer
 
 from autograder.commands import export, holds
 from autograder.commands.console import problem, say
-from autograder.commands.options import FromPlatform, LabName
+from autograder.commands.options import ChangeRule, FromPlatform, LabName
 from autograder.errors import CourseError
 
 app = typer.Typer()
@@ -19,18 +19,18 @@ def record(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="The submissions that were graded.")],
     reports: Annotated[Path, typer.Option(metavar="DIR", help="Their reports, from `grade --out`.")],
     platform: FromPlatform = None,
+    change_rule: ChangeRule = False,
 ) -> None:
     """Fill the gradebook from reports that were graded elsewhere."""
-    from autograder.commands.changes import say_recorded
+    from autograder.commands.changes import record_and_say
     from autograder.course import find_course
     from autograder.platforms.downloads import find_submissions
-    from autograder.report import read_report
-    from autograder.usecases import record
+    from autograder.usecases.record import reports_on
 
     course = find_course()
     submissions = find_submissions(course.lab(lab), paths, platform, course.settings.timezone).submissions
-    statuses = record.reports_on(submissions, reports)
-    say_recorded(record.record(course, lab, submissions, map(read_report, statuses)))
+    statuses = reports_on(submissions, reports)
+    record_and_say(course, lab, submissions, list(statuses), change_rule)
     raise typer.Exit(0 if set(statuses.values()) == {"graded"} else 1)
 
 

@@ -15,9 +15,15 @@ def mistake_texts(exercise: ExerciseReport) -> list[str]:
         details = [source[line - 1].strip() for line in mistake.lines if line <= len(source)]
         if check := checks.get(mistake.shown_check or ""):
             details += [f"Failed: {check.name}", *failure_details(check)]
-        heading = f"{_place(mistake)} (-{mistake.cost:g}): {_name(mistake, exercise)}"
+        heading = f"{mistake_place(mistake)} (-{mistake.cost:g}): {mistake_name(mistake, exercise)}"
         texts.append("\n".join([heading, *(textwrap.indent(detail, "    ") for detail in details)]))
     return texts
+
+
+def further_diagnosis(exercise: ExerciseReport) -> str | None:
+    """Return the diagnosis, unless one of the mistakes says the same."""
+    is_said = any(mistake.text == exercise.diagnosis for mistake in exercise.mistakes)
+    return None if is_said else exercise.diagnosis
 
 
 def failure_details(check: CheckReport) -> list[str]:
@@ -25,7 +31,8 @@ def failure_details(check: CheckReport) -> list[str]:
     return [text for text in (check.message, check.hint and f"Hint: {check.hint}") if text]
 
 
-def _place(mistake: Mistake) -> str:
+def mistake_place(mistake: Mistake) -> str:
+    """Return where a mistake is, such as "Cell 12, line 4"."""
     if not mistake.lines:
         return "Your answer"
     lines = "line" if len(mistake.lines) == 1 else "lines"
@@ -33,7 +40,8 @@ def _place(mistake: Mistake) -> str:
     return f"Cell {mistake.cell}, {after}{lines} {', '.join(map(str, mistake.lines))}"
 
 
-def _name(mistake: Mistake, exercise: ExerciseReport) -> str:
+def mistake_name(mistake: Mistake, exercise: ExerciseReport) -> str:
+    """Return what students are told of a mistake, whether it is a known one or not."""
     if mistake.text:
         return mistake.text
     if exercise.basis in ("weights", "little_work"):

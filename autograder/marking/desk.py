@@ -140,15 +140,20 @@ class Desk:
             self.solutions: dict[str, str] = solutions(solution_version(self.lab, master))
             records = Records(course, self.lab)
             if self._course_stamp:
-                records.shelf = self.records.shelf
+                records.shelf = self.records.shelf  # which spares reading every report again
+                records.shelf.rulings = records.log.rulings
                 self.records.close()
             self.records: Records = records
             self._course_stamp = stamp
 
     def _follow_the_reports(self) -> None:
         # Filing a report changes the log, and removing one changes the folder.
-        folder = self.records.shelf.folder
-        stamp = (self.records.log.last_filing, folder.stat().st_mtime_ns if folder.exists() else None)
+        folder, log = self.records.shelf.folder, self.records.log
+        stamp = (
+            log.last_filing,
+            len(log.all_rulings),
+            folder.stat().st_mtime_ns if folder.exists() else None,
+        )
         if stamp != self._shelf_stamp:
             self._summaries = self.records.shelf.summaries()
             self.submissions = {self.key(submission): submission for submission in self._summaries}

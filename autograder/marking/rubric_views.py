@@ -11,7 +11,8 @@ from autograder.marking.desk import Desk
 from autograder.marking.web import at_desk, instructors_only, marker, page
 from autograder.results.entries import Rubric, RubricItem
 from autograder.results.marks import parse_points, rescale
-from autograder.results.rubrics import current_rubric, edit_rubric, guide_has_changed, preview_digest
+from autograder.results.previews import preview_digest, tally
+from autograder.results.rubrics import current_rubric, edit_rubric, guide_has_changed
 from autograder.results.tables import points
 
 blueprint = Blueprint("rubrics", __name__, url_prefix="/labs/<lab>/rubric/<name>")
@@ -42,10 +43,7 @@ def edit(lab: str, name: str) -> ResponseReturnValue:
         except CourseError as error:
             return _page(desk, name, rows, seen, problem=str(error)), 400
         if changes:
-            moves = Counter((change.before, change.after) for change in changes)
-            return _page(
-                desk, name, rows, seen, moves=sorted(moves.items()), previewed=preview_digest(changes)
-            )
+            return _page(desk, name, rows, seen, moves=tally(changes), previewed=preview_digest(changes))
     return redirect(_way_back(lab, name))
 
 

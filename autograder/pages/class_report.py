@@ -60,8 +60,8 @@ def class_report(records: Records, grades: LabGrades) -> str:
         report = records.report(standing.id)
         for answer in report.exercises:
             rates[answer.name].add(answer)
-            if answer.diagnosis:
-                diagnoses[answer.name, answer.diagnosis] += 1
+            texts = dict.fromkeys([answer.diagnosis, *(mistake.text for mistake in answer.mistakes)])
+            diagnoses.update((answer.name, text) for text in texts if text)
         for title, detail in _oddities(records, standing, report).items():
             worth_a_look[title].append((standing, detail))
     folder = feedback_folder(records.course, lab.name)

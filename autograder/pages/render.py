@@ -7,6 +7,7 @@ from datetime import datetime
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from autograder.grading.wording import further_diagnosis, mistake_name, mistake_place
 from autograder.pages.markup import code_lines, comment, markdown, sentence
 from autograder.results.tables import points
 
@@ -43,6 +44,9 @@ def _environment(package: str) -> Environment:
         "markdown": _markdown,
         "comment": functools.lru_cache(256)(comment),  # rubric items recur
         "sentence": sentence,
+        "further_diagnosis": further_diagnosis,
+        "mistake_name": mistake_name,
+        "mistake_place": mistake_place,
         "code_lines": functools.lru_cache(64)(code_lines),
         "words": lambda name: name.replace("_", " ").capitalize(),
     }

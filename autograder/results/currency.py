@@ -8,6 +8,7 @@ from autograder.grading.provenance import suite_digests
 from autograder.lab import Lab
 from autograder.results.entries import Filing
 from autograder.results.holds import Hold
+from autograder.results.scoring_rule import scoring_of
 from autograder.results.shelf import Summary
 
 
@@ -22,7 +23,8 @@ class Present:
 
 
 def present(course: Course, lab: Lab, summaries: Mapping[str, Summary]) -> Present:
-    suites, checks = suite_digests(course, lab), {}
+    scoring = scoring_of(course, (summary.report for summary in summaries.values()))
+    suites, checks = suite_digests(course, lab, scoring), {}
     for summary in summaries.values():
         if origin := summary.report.provenance:
             for name, answer in summary.answers.items():

@@ -112,11 +112,21 @@ class Rubric(_Entry):
     items: tuple[RubricItem, ...]
 
 
+class Ruling(_Entry):
+    """What the instructor has decided about one exercise's mistakes and checks, from here on."""
+
+    kind: Literal["ruling"] = "ruling"
+    name: str  # of the exercise
+    costs: dict[str, float] = {}  # by the group of a mistake, as a share of the exercise's points
+    texts: dict[str, str] = {}  # by the group of a mistake: what students are told
+    void: tuple[str, ...] = ()  # the titles of the checks by which nobody loses
+
+
 class Upgrade(_Entry):
     """The marks that the first release kept in nbgrader's gradebook were taken into the log."""
 
     kind: Literal["upgrade"] = "upgrade"
 
 
-Entry = Filing | Mark | Move | Clearance | NbgraderDate | NbgraderFlag | Rubric | Upgrade
+Entry = Filing | Mark | Move | Clearance | NbgraderDate | NbgraderFlag | Rubric | Ruling | Upgrade
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])

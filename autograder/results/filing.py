@@ -21,6 +21,7 @@ from autograder.results.records import Records, local_user
 from autograder.results.roster import folded
 from autograder.results.scores import Score
 from autograder.results.shelf import Summary, summarise
+from autograder.settings import Scoring
 
 
 @dataclass
@@ -32,8 +33,13 @@ class Filed:
     kept: list[str] = field(default_factory=list)  # those whose good report outlasted a fault of the grader
 
 
-def file_reports(records: Records, reports: Iterable[Report], arrivals: Mapping[str, Arrival]) -> Filed:
-    """Files the reports that differ from those in the course. Holds one report in memory at a time."""
+def file_reports(
+    records: Records, reports: Iterable[Report], arrivals: Mapping[str, Arrival], scoring: Scoring
+) -> Filed:
+    """Files the reports that differ from those in the course. Holds one report in memory at a time.
+
+    Files none if one of them was graded by another rule than `scoring`.
+    """
     course, lab, filed, filings = records.course, records.lab, Filed(), []
     stage = course.state / "import"
     shutil.rmtree(stage, ignore_errors=True)
@@ -43,6 +49,11 @@ def file_reports(records: Records, reports: Iterable[Report], arrivals: Mapping[
         worksheet_times = lab_worksheet(course, lab.name).times
 
     for report in reports:
+        if report.status == "graded" and report.scoring != scoring:
+            raise CourseError(
+                f'The report on {report.student} was graded by the rule "{report.scoring}", and {lab.name} '
+                f'by "{scoring}". Grade it here, or preview the change with --change-rule.'
+            )
         arrival = arrivals[report.student]
         if report.student not in records.log.filings:
             report = report.model_copy(

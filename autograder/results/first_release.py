@@ -32,7 +32,8 @@ def assumed_provenance(course: Course, lab: Lab) -> Provenance:
     """The course as it stands, with the release that students were last given."""
     notebook = read_release(lab.name, course.release_path(lab.name))
     released = lab_from_release(lab.name, notebook) if notebook else lab
-    return Provenance(seed=course.settings.seed, suites=suite_digests(course, lab), release=released.digest)
+    suites = suite_digests(course, lab, "checks")
+    return Provenance(seed=course.settings.seed, suites=suites, release=released.digest)
 
 
 def _answer_cell(exercise: ExerciseReport) -> str:

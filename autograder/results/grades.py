@@ -50,7 +50,22 @@ def work_out_grades(records: Records, worksheet: Path | None = None) -> LabGrade
                 if hold := date_hold(person, due, log):
                     holds["nbgrader date"] = hold
         standings.append(_with_clearances(replace(person, scores=scores), holds, log))
-    return LabGrades(lab, standings, [*people.warnings, *date_warnings(due, log), *_not_asked(summaries)])
+    warnings = [*people.warnings, *date_warnings(due, log), *_not_asked(summaries), *_idle(summaries, log)]
+    return LabGrades(lab, standings, warnings)
+
+
+def _idle(summaries: Mapping[str, Summary], log: Log) -> list[str]:
+    """Warns of rulings that apply to no answer, as when a changed suite has renamed a check."""
+    warnings = []
+    for name, ruling in log.rulings.items():
+        answers = [summary.answers[name] for summary in summaries.values() if name in summary.answers]
+        faults = {fault for answer in answers for fault in answer.faults}
+        if answers and (idle := {*ruling.costs, *ruling.void} - faults):
+            warnings.append(
+                f"{len(idle)} of your costs and void checks for {name} no longer apply to any answer. "
+                "Look at its mistakes in `autograder mark`, and save that page."
+            )
+    return warnings
 
 
 def _not_asked(summaries: Mapping[str, Summary]) -> list[str]:

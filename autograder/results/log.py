@@ -12,6 +12,7 @@ from autograder.results.entries import (
     NbgraderDate,
     NbgraderFlag,
     Rubric,
+    Ruling,
     Upgrade,
 )
 
@@ -29,6 +30,8 @@ class Log:
         self.nbgrader_flags: dict[str, bool] = {}  # by submission
         self.rubrics: dict[str, Rubric] = {}  # by question
         self.all_rubrics: list[Rubric] = []
+        self.rulings: dict[str, Ruling] = {}  # by exercise
+        self.all_rulings: list[Ruling] = []
         self._same_as: dict[str, dict[str, str]] = defaultdict(dict)
 
     def extend(self, entries: Iterable[Entry]) -> None:
@@ -53,6 +56,9 @@ class Log:
                 case Rubric():
                     self.rubrics[entry.name] = entry
                     self.all_rubrics.append(entry)
+                case Ruling():
+                    self.rulings[entry.name] = entry
+                    self.all_rulings.append(entry)
                 case Upgrade():
                     self.is_upgraded = True
 

@@ -2,16 +2,17 @@
 
 import getpass
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from autograder.course import Course
 from autograder.lab import Lab
 from autograder.report import Report
-from autograder.results.entries import Entry
+from autograder.results.entries import Entry, Ruling
 from autograder.results.log import Log
+from autograder.results.ruled import ruled_report
 from autograder.results.scores import Score, lab_maxima, score_of, scores_of
 from autograder.results.shelf import Shelf, reports_folder
-from autograder.results.store import Store
+from autograder.results.store import Store, store_path
 
 
 def local_user() -> str:
@@ -28,8 +29,8 @@ class Records:
     def __init__(self, course: Course, lab: str) -> None:
         self.course, self.lab = course, course.lab(lab)
         self.maxima = lab_maxima(self.lab)
-        self.shelf = Shelf(reports_folder(course, lab), lab)
         self.log = Log()
+        self.shelf = Shelf(reports_folder(course, lab), lab, self.log.rulings)
         self._store = Store(course.root)
         self.catch_up()
 
@@ -49,7 +50,8 @@ class Records:
         self.catch_up()
 
     def report(self, submission: str) -> Report:
-        return self.shelf.read(submission)[0]
+        """Returns a submission's report, with the instructor's rulings applied."""
+        return ruled_report(self.shelf.read(submission)[0], self.log.rulings)
 
     def release(self, digest: str) -> Lab:
         """The version of the lab with this digest, or else the present one."""
@@ -69,3 +71,11 @@ class Records:
 
     def close(self) -> None:
         self._store.close()
+
+
+def lab_rulings(course: Course, lab: str) -> dict[str, Ruling]:
+    """Returns the lab's rulings, by exercise. Makes no store in a course that has none."""
+    if not store_path(course.root).exists():
+        return {}
+    with closing(Records(course, lab)) as records:
+        return records.log.rulings

@@ -1,25 +1,17 @@
 """A question's rubric. It starts as the master's marking guide, and lives in the log once it is used."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from autograder.errors import CourseError
 from autograder.master.rubric import Guide
 from autograder.results.entries import Rubric, RubricItem
 from autograder.results.marks import StaleMark
+from autograder.results.previews import Rescore, preview_digest
 from autograder.results.records import Records
 from autograder.results.scores import rubric_total
 from autograder.results.tables import points
 
 MAX_ITEMS, MAX_ITEM_CHARACTERS = 20, 2000
-
-
-@dataclass(frozen=True)
-class Rescore:
-    submission: str
-    before: float
-    after: float
 
 
 def guide_items(guide: Guide) -> tuple[RubricItem, ...]:
@@ -48,11 +40,6 @@ def rescores(records: Records, rubric: Rubric, items: Sequence[RubricItem]) -> l
             after = rubric_total(items, mark.items, mark.out_of)
             found += [Rescore(submission, before, after)] if before != after else []
     return found
-
-
-def preview_digest(changes: Sequence[Rescore]) -> str:
-    """Stands for a preview, so that an edit is made only if it does what its author saw."""
-    return hashlib.sha256(repr(changes).encode()).hexdigest()[:16] if changes else ""
 
 
 def edit_rubric(records: Records, guide: Guide, new: Rubric, seen: int, previewed: str = "") -> list[Rescore]:

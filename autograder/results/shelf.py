@@ -9,6 +9,8 @@ from pathlib import Path
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.report import ExerciseReport, Report, parse_report
+from autograder.results.entries import Ruling
+from autograder.results.ruled import ruled_report
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +21,7 @@ class AnswerSummary:
     is_empty: bool
     words: str = ""  # of a written answer
     checks: int = 0  # a hash of the checks' titles and points; 0 where none ran
+    faults: tuple[str, ...] = ()  # the titles of its failed checks, and the groups of its mistakes
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,21 +64,23 @@ def summarise(report: Report, content: bytes) -> Summary:
 
 def _of_exercise(exercise: ExerciseReport) -> AnswerSummary:
     checks = tuple((check.name, check.max_score) for check in exercise.checks)
+    failed = [check.name for check in exercise.checks if check.outcome == "failed"]
     return AnswerSummary(
         exercise.max_score,
         min(max(exercise.score, 0), exercise.max_score),
         is_written=False,
         is_empty=exercise.outcome == "not_attempted",
         checks=hash(checks) if checks else 0,
+        faults=(*failed, *(mistake.group for mistake in exercise.mistakes)),
     )
 
 
 class Shelf:
-    """Reads a report again only when its file has changed."""
+    """Reads a report again only when its file, or one of the lab's `rulings`, has changed."""
 
-    def __init__(self, folder: Path, lab: str) -> None:
-        self.folder, self._lab = folder, lab
-        self._known: dict[str, tuple[tuple[int, int, int], Summary]] = {}
+    def __init__(self, folder: Path, lab: str, rulings: Mapping[str, Ruling]) -> None:
+        self.folder, self._lab, self.rulings = folder, lab, rulings
+        self._known: dict[str, tuple[tuple[int, ...], Summary]] = {}
 
     def path(self, submission: str) -> Path:
         return self.folder / f"{submission}.json"
@@ -93,13 +98,15 @@ class Shelf:
 
     def summary(self, submission: str) -> Summary:
         status = os.stat(f"{self.folder}/{submission}.json")
-        stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
+        rulings = (ruling.id for ruling in self.rulings.values())
+        stamp = (status.st_ino, status.st_mtime_ns, status.st_size, *rulings)
         if submission not in self._known or self._known[submission][0] != stamp:
-            self._known[submission] = stamp, summarise(*self.read(submission))
+            report, content = self.read(submission)
+            self._known[submission] = stamp, summarise(ruled_report(report, self.rulings), content)
         return self._known[submission][1]
 
     def read(self, submission: str) -> tuple[Report, bytes]:
-        """The whole report, and its file's content."""
+        """Returns the whole report as the grader wrote it, and its file's content."""
         path = self.path(submission)
         content = path.read_bytes()
         report = parse_report(content, path)

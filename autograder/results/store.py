@@ -20,6 +20,10 @@ CREATE TRIGGER IF NOT EXISTS no_delete BEFORE DELETE ON log
 """
 
 
+def store_path(root: Path) -> Path:
+    return root / "marks/marks.db"
+
+
 def marks_folder(root: Path) -> Path:
     """Makes the course's folder marks/, which git ignores whatever the course's own .gitignore says."""
     write_whole(root / "marks/.gitignore", "*\n")
@@ -30,7 +34,8 @@ class Store:
     """An open connection to the file. Threads that share it must take turns."""
 
     def __init__(self, root: Path) -> None:
-        self.path = marks_folder(root) / "marks.db"
+        marks_folder(root)
+        self.path = store_path(root)
         with self._errors():
             self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
             self._db.executescript(_SCHEMA)

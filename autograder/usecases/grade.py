@@ -10,6 +10,7 @@ from autograder.grading.batch import grade_class
 from autograder.grading.grader import Grader
 from autograder.intake.submission import Submission
 from autograder.report import Report, write_report
+from autograder.settings import Scoring
 
 Watcher = Callable[[Iterable[Report]], Iterable[Report]]
 
@@ -20,6 +21,7 @@ class GradeOptions:
     jobs: int | None = None
     cache: bool = True
     protected: Sequence[Path] = ()  # what answers must not read, besides the course
+    scoring: Scoring | None = None  # in place of the course's rule
 
 
 def grade_into(
@@ -36,7 +38,13 @@ def grade_into(
     """
     protected = [*options.protected, folder]
     with Grader(
-        course, lab, options.layers, jobs=options.jobs, cache=options.cache, protected=protected
+        course,
+        lab,
+        options.layers,
+        jobs=options.jobs,
+        cache=options.cache,
+        protected=protected,
+        scoring=options.scoring,
     ) as grader:
         grader.require_sound_suites()
         folder.mkdir(parents=True, exist_ok=True)

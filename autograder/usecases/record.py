@@ -12,7 +12,10 @@ from autograder.platforms.nbgrader.readers import readers
 from autograder.platforms.nbgrader.sync import open_lab
 from autograder.report import Report, read_report
 from autograder.results.filing import file_reports
+from autograder.results.roster import folded
+from autograder.results.ruled import ruled_report
 from autograder.results.scores import Score
+from autograder.results.scoring_rule import lab_scoring
 from autograder.results.standing import LabGrades
 
 
@@ -38,15 +41,22 @@ class Recorded:
 
 
 def record(
-    course: Course, lab: str, submissions: Sequence[Submission], reports: Iterable[Report]
+    course: Course,
+    lab: str,
+    submissions: Sequence[Submission],
+    reports: Iterable[Report],
+    change_rule: bool = False,
 ) -> Recorded:
-    """Files a report for each submission, and brings nbgrader's gradebook up to date."""
+    """Files a report for each submission, and brings nbgrader's gradebook up to date.
+
+    With `change_rule`, the lab takes course.toml's rule of scoring. Show `preview_rule` to a person first.
+    """
     with open_lab(course, lab) as opened:
         opened.read_in()
         records = opened.records
-        filed = file_reports(
-            records, reports, {submission.id: submission.arrival for submission in submissions}
-        )
+        arrivals = {submission.id: submission.arrival for submission in submissions}
+        scoring = course.settings.scoring if change_rule else lab_scoring(course, lab)
+        filed = file_reports(records, reports, arrivals, scoring)
         grades = opened.sync()
         found = [
             _change(name, records.lab.names, old, records.scores(name)) for name, old in filed.before.items()
@@ -54,6 +64,34 @@ def record(
     changes = [change for change in found if change.before != change.after or change.reopened]
     is_running = bool(filed.before and readers(course.root / "gradebook.db"))
     return Recorded(len(submissions), filed.known, changes, filed.kept, is_running, grades)
+
+
+def preview_rule(course: Course, lab: str, reports: Iterable[Report]) -> list[Change]:
+    """Returns what the reports, made by another rule, would do to the scores. Files none of them."""
+    changes = []
+    with open_lab(course, lab) as opened:
+        opened.read_in()
+        records = opened.records
+        summaries = records.shelf.summaries()
+        left = {
+            folded(name): name for name, summary in summaries.items() if summary.report.status == "graded"
+        }
+        for report in reports:
+            if report.status == "graded" and (submission := left.pop(folded(report.student), None)):
+                old = records.scores(submission)
+                before = {
+                    name: score.answer.auto_score for name, score in old.items() if name in records.lab.names
+                }
+                exercises = ruled_report(report, records.log.rulings).exercises
+                after: dict[str, float | None] = {exercise.name: exercise.score for exercise in exercises}
+                overridden = [name for name, score in old.items() if score.given is not None]
+                changes.append(Change(submission, dict.fromkeys(after) | before, after, [], overridden))
+    if left:
+        raise CourseError(
+            f"The rule changes for the whole class at once, and {', '.join(left.values())} "
+            "would keep the old rule. Grade every submission of the lab in one command."
+        )
+    return [change for change in changes if change.before != change.after]
 
 
 def reports_on(submissions: Sequence[Submission], folder: Path) -> dict[Path, str]:

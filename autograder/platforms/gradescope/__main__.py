@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
+from typing import cast
 
 from autograder.course import find_course
 from autograder.errors import CourseError, GraderError
@@ -15,7 +16,9 @@ from autograder.intake.entries import folder_entries
 from autograder.intake.submission import Submission
 from autograder.platforms.gradescope.results import results
 from autograder.report import Receipt
+from autograder.results.ruled import RULINGS, ruled_report
 from autograder.sandbox import confinement
+from autograder.settings import Scoring
 
 
 def prepare(root: Path) -> None:
@@ -33,6 +36,7 @@ def grade(root: Path) -> None:
     submission = Submission("submission", tuple(folder_entries(root / "submission")), Receipt())
     with _grader(root) as grader:
         report = grade_submission(grader, submission)
+    report = ruled_report(report, RULINGS.validate_json((root / "source/rulings.json").read_bytes()))
     print(f"Status: {report.status}. Confinement: {', '.join(grader.layers)}.")
     write_whole(path, json.dumps(results(report, _setting(root, "visibility")), indent=1))
 
@@ -45,7 +49,10 @@ def _grader(root: Path) -> Grader:
     else:
         layers = confinement.required()
     course = find_course(root / "source/course")
-    return Grader(course, _setting(root, "lab"), layers, jobs=1, cache=False, protected=[root])
+    scoring = cast(Scoring, _setting(root, "scoring"))
+    return Grader(
+        course, _setting(root, "lab"), layers, jobs=1, cache=False, protected=[root], scoring=scoring
+    )
 
 
 def _setting(root: Path, name: str) -> str:

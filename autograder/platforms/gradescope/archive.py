@@ -9,6 +9,9 @@ from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.master.files import lab_files
 from autograder.platforms import libraries
+from autograder.results.records import lab_rulings
+from autograder.results.ruled import RULINGS
+from autograder.results.scoring_rule import lab_scoring
 
 _ENGINE = Path(__file__).parents[2]
 _SCRIPTS = _ENGINE / "platforms/files/gradescope"
@@ -30,6 +33,8 @@ def build_zip(course: Course, lab: str, visibility: str) -> bytes:
     files |= _under("engine", _ENGINE.parent, modules)
     files["requirements.txt"] = libraries.for_grading(course, described)
     settings = {"lab": lab, "visibility": visibility, "python": libraries.PYTHON}
+    settings["scoring"] = lab_scoring(course, lab)
+    files["rulings.json"] = RULINGS.dump_json(lab_rulings(course, lab))
     files |= {f"{name}.txt": value.encode() for name, value in settings.items()}
     # read_text, since bash can't run a script that a Windows checkout gave its line ends.
     scripts = {name: (_SCRIPTS / name).read_text().encode() for name in ("setup.sh", "run_autograder")}

@@ -4,7 +4,7 @@ import textwrap
 from typing import Any
 
 from autograder.errors import GraderError
-from autograder.grading.wording import mistake_texts
+from autograder.grading.wording import further_diagnosis, mistake_texts
 from autograder.report import ExerciseReport, Report
 
 _PLAIN = {"output_format": "text", "name_format": "text"}
@@ -36,15 +36,14 @@ def _receipt(report: Report) -> dict[str, Any]:
 
 
 def _exercise(exercise: ExerciseReport, visibility: str) -> dict[str, Any]:
-    names = [mistake.text for mistake in exercise.mistakes]
-    lines = [exercise.diagnosis if exercise.diagnosis not in names else None, *exercise.notes]
+    lines = [further_diagnosis(exercise), *exercise.notes]
     lines += [*exercise.doubts, *mistake_texts(exercise)]
     shown = {mistake.shown_check for mistake in exercise.mistakes}
     by_weight = exercise.basis not in ("repair", "match")
     for check in exercise.checks:
         points = f" ({check.score:g}/{check.max_score:g})" if by_weight else ""
-        lines.append(f"{check.outcome.capitalize()}: {check.name}{points}")
-        if check.folded or check.name in shown:
+        lines.append(f"{'Withdrawn' if check.void else check.outcome.capitalize()}: {check.name}{points}")
+        if check.void or check.folded or check.name in shown:
             continue
         place = check.location and f"Cell {check.location.cell}, line {check.location.line}"
         details = [check.message, place, check.hint and f"Hint: {check.hint}"]

@@ -75,7 +75,8 @@ def write_notebooks(book: Gradebook, records: Records, release: Mapping[str, Any
     query = "SELECT submission, made_from FROM autograder_notebook WHERE lab = ?"
     made_from = dict(book.db.execute(query, (book.lab,)).fetchall())
     for submission, summary in records.shelf.summaries().items():
-        path, stamp = notebook_path(records.course.root, book.lab, submission), f"{summary.digest} {version}"
+        path = notebook_path(records.course.root, book.lab, submission)
+        stamp = f"{summary.digest} {version} {len(records.log.all_rulings)}"
         filing = records.log.filing(submission)
         if summary.report.status != "graded":
             path.unlink(missing_ok=True)

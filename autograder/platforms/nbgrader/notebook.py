@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from autograder.grading.wording import mistake_texts
 from autograder.lab import CHECK_PREFIX, TEXT_STUB, Lab, joined
 from autograder.pages.markup import markdown
 from autograder.pages.notebook import shown_notebook
@@ -51,6 +52,7 @@ def for_formgrader(report: Report, lab: Lab, release: Mapping[str, Any]) -> dict
 
 def _findings(exercise: ExerciseReport) -> list[dict[str, Any]]:
     lines = [*exercise.notes, *([f"Diagnosis: {exercise.diagnosis}"] if exercise.diagnosis else [])]
+    lines += mistake_texts(exercise)
     for check in exercise.checks:
         lines.append(f"{check.outcome}: {check.name}")
         lines += [f"    {line}" for line in check.message.splitlines()]
