@@ -12,6 +12,7 @@ from contextlib import closing
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Literal
 
 import pytest
 
@@ -27,6 +28,11 @@ from autograder.sandbox.confinement import Policy
 _LIFELINE = 0  # standard input, which the grader holds open and never writes to
 # CPU time for a check's own code. A suite that loops is an error, where it would otherwise hang the grader.
 _SUITE_SECONDS = 10
+_RAISED = pytest.StashKey[list[BaseException]]()
+# Each of these would work on every run of a check, and most would remember it.
+_UNUSED_PLUGINS = (
+    "cacheprovider faulthandler logging skipping terminal threadexception unraisableexception warnings"
+)
 
 
 class _Overdue(BaseException):
@@ -45,6 +51,13 @@ class _Loop:
             self._errors.append(
                 f"{report.nodeid}: {report.longreprtext.strip().splitlines()[-1].lstrip('E ')}"
             )
+
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
+        """Keep what a check raised. pytest's own report spends more on the traceback than a check takes."""
+        if call.excinfo:
+            item.stash[_RAISED].append(call.excinfo.value)
+        outcome: Literal["failed", "passed"] = "failed" if call.excinfo else "passed"
+        return pytest.TestReport(item.nodeid, item.location, {}, outcome, None, call.when)
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         suites: dict[str, list[pytest.Item]] = defaultdict(list)
@@ -152,18 +165,17 @@ def _failure(item: pytest.Item) -> Failure | None:
 
 
 def _run(item: pytest.Item) -> None:
-    """Set up, call and tear down, without the reports and tracebacks that cost pytest more than the check."""
-    if isinstance(item, pytest.Function):
-        item._initrequest()  # as pytest does before it runs a test again
-    state = item.session._setupstate
+    """Set up, call and tear down a check, and raise what it raised."""
+    # Told that a check of another suite comes next, pytest keeps only the fixtures that all suites share.
+    elsewhere = next((other for other in item.session.items if other.path != item.path), None)
+    raised = item.stash[_RAISED] = []
     signal.setitimer(signal.ITIMER_PROF, _SUITE_SECONDS)
     try:
-        state.setup(item)
-        item.runtest()
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=elsewhere)
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-        # Naming the session as what comes next keeps its fixtures alive from one program to the next.
-        state.teardown_exact(item.session)  # type: ignore[arg-type]
+    if raised:
+        raise raised.pop(0)
 
 
 def _out_of_time(*details: object) -> None:
@@ -186,7 +198,8 @@ def main() -> None:
         Path(sys.argv[3]),
     )
     options = ["-c", os.devnull, f"--rootdir={suites.parents[1]}", f"--confcutdir={suites.parent}"]
-    options += ["--import-mode=importlib", "--assert=plain", "--capture=no", "-p", "no:cacheprovider"]
+    options += ["--import-mode=importlib", "--assert=plain", "--capture=no"]
+    options += [f"-pno:{name}" for name in _UNUSED_PLUGINS.split()]
     pytest.main([str(suites), *options], plugins=[plugin, _Loop(jobs, spawner, jobs.recv())])
 
 
