@@ -54,6 +54,7 @@ class _Loop:
 
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport:
         """Keep what a check raised. pytest's own report spends more on the traceback than a check takes."""
+        assert call.when != "collect"
         if call.excinfo:
             item.stash[_RAISED].append(call.excinfo.value)
         outcome: Literal["failed", "passed"] = "failed" if call.excinfo else "passed"

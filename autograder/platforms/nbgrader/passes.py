@@ -19,6 +19,7 @@ from autograder.platforms.downloads import find_submissions
 from autograder.platforms.nbgrader.mirror import notebook_path
 from autograder.platforms.nbgrader.sync import open_lab, register_lab
 from autograder.results.filing import file_reports
+from autograder.results.scoring_rule import lab_scoring
 from autograder.results.sheets import plain_sheet
 from autograder.results.shelf import graded_labs
 from autograder.results.standing import LabGrades
@@ -63,7 +64,7 @@ class GradeAnswers(NbGraderPreprocessor):
         report = grade_submission(grader, submissions[student])
         with open_lab(course, lab) as opened:
             opened.read_in()
-            file_reports(opened.records, [report], {student: submissions[student].arrival})
+            file_reports(opened.records, [report], {student: submissions[student].arrival}, grader.scoring)
             opened.sync_marks()
         if report.status != "graded":
             raise CourseError(f"{student} was not graded: {' '.join(report.notes)}")
@@ -75,7 +76,8 @@ class GradeAnswers(NbGraderPreprocessor):
             folder = course.root / self.parent.parent.coursedir.submitted_directory
             stack = ExitStack()
             weakref.finalize(self.parent, stack.close)
-            grader = stack.enter_context(Grader(course, lab, required(), protected=[folder]))
+            grader = Grader(course, lab, required(), protected=[folder], scoring=lab_scoring(course, lab))
+            stack.enter_context(grader)
             grader.require_sound_suites()
             found = find_submissions(grader.lab, [folder]).submissions
             started[lab] = grader, {submission.id: submission for submission in found}
