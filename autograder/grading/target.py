@@ -105,9 +105,8 @@ class Target:
         shown = float(f"{value:.4g}")
         self._loaded.metric = f"{name}: {shown:g}"
         if not at_least <= shown <= at_most:
-            raise MetricMissed(
-                f"The {name} misses its target.", {name: shown}, got=f"{shown:g}", expected=wanted
-            )
+            evidence = {"label": name, "stage": "value", "seen": shown}
+            raise MetricMissed(f"The {name} misses its target.", evidence, got=f"{shown:g}", expected=wanted)
 
     def raises(self, error: type[Exception], *args: Any, **kwargs: Any) -> None:
         """The call raises `error`, or a subclass of it."""

@@ -103,16 +103,19 @@ def test_a_check_on_hidden_data_shows_only_its_metric(ward):
             assert "7654321" not in "".join(outcome.to_json() for outcome in outcomes)
 
 
-def test_an_error_on_hidden_data_is_one_unnamed_mistake(ward):
-    ward.save("tests/hidden/ward/test_doses.py", HIDDEN_SUITE.encode())
-    ward.save("tests/hidden/ward/answers/doses.toml", b"")
+def test_on_hidden_data_an_error_is_unnamed_and_a_known_metric_has_its_price(ward):
+    known = 'wrong = [{name = "3", code = "doses = lambda x: 3 * x", cost = 0.25, diagnosis = "Thrice."}]'
+    ward.save("tests/hidden/ward/test_doses.py", HIDDEN_SUITE.split("\n\n@check(weight=1")[0].encode())
+    ward.save("tests/hidden/ward/answers/doses.toml", known.encode())
     with Grader(ward.course, "ward", offered(), jobs=1, cache=False, scoring="mistakes") as grader:
         grader.solutions["doses"] = "def doses(x): return 2 * x"
-        (report,) = grader.grade(
-            grader.with_answer("doses", "def doses(x): return {1: 2}[x]"), only=["doses"]
+        raised, priced = (
+            grader.grade(grader.with_answer("doses", f"def doses(x): return {value}"), only=["doses"])[0]
+            for value in ("{}[x]", "x + x + x")
         )
-    assert (report.score, [mistake.text for mistake in report.mistakes]) == (0.7, [None])
-    assert "7654321" not in report.model_dump_json()
+    assert (raised.score, [mistake.text for mistake in raised.mistakes]) == (0, [None])
+    assert "7654321" not in raised.model_dump_json()
+    assert (priced.score, [mistake.text for mistake in priced.mistakes]) == (1.5, ["Thrice."])
 
 
 def test_an_exercise_has_its_own_time_and_a_notebook_a_total(ward):
