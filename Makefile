@@ -53,8 +53,8 @@ feedback: $(READY) ## Write a feedback page for each student (LAB=)
 summary: $(READY) ## Write the class report (LAB=)
 	$(BIN)/autograder summary $(ONE_LAB) $(ARGS)
 
-export: $(READY) ## Export final grades (LAB= [ARGS=])
-	$(BIN)/autograder export $(ONE_LAB) $(ARGS)
+export: $(READY) ## Export a lab's final grades, or the course's totals [LAB= ARGS=]
+	$(BIN)/autograder export $(LAB) $(ARGS)
 
 test: $(READY) ## Run the tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not gpu and not install" $(ARGS)

@@ -1,5 +1,6 @@
 """course.toml."""
 
+import math
 import tomllib
 from datetime import UTC, date, datetime, time
 from pathlib import Path
@@ -63,9 +64,24 @@ def _extension(value: object) -> Extension:
         raise ValueError('give up to 366 days, a new due date as 2027-02-05T23:59:00, or "waived"') from None
 
 
+def _adjustment(value: object) -> float:
+    if isinstance(value, dict):
+        raise ValueError("put quotes around an id that holds a dot")
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        raise ValueError("give the points to add, as 5 or -2.5")
+    return float(value)
+
+
+def _student_id(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
+        raise ValueError('give an id in quotes, as "s017"')
+    return str(value).strip()
+
+
 class LatePolicy(Section):
     grace_minutes: float = Field(0, ge=0, le=527_040, strict=True)
     percent_per_day: float = Field(0, ge=0, le=100, strict=True)
+    slip_days: int = Field(0, ge=0, le=366, strict=True)
 
 
 class LabSettings(Section):
@@ -78,6 +94,14 @@ class LabSettings(Section):
     run: bool = Field(False, strict=True)
     limits: Limits = Limits()  # only the keys that are written count
     exercise_limits: dict[str, ExerciseLimits] = {}
+    adjustments: dict[str, Annotated[float, PlainValidator(_adjustment)]] = {}
+    excused: list[Annotated[str, PlainValidator(_student_id)]] = []
+    weight: float | None = Field(None, ge=0, allow_inf_nan=False, strict=True)
+
+
+class TotalPolicy(Section):
+    drop_lowest: int = Field(0, ge=0, strict=True)
+    missing: Literal["hold", "zero"] = "hold"
 
 
 class Settings(Section):
@@ -87,6 +111,7 @@ class Settings(Section):
     roster: Path | None = None  # by default roster.csv, if there is one
     timezone: ZoneInfo | None = None
     late: LatePolicy = LatePolicy()
+    total: TotalPolicy = TotalPolicy()
     labs: dict[str, LabSettings] = {}
 
     def limits_of(self, lab: str) -> Limits:

@@ -50,9 +50,14 @@ def say_recorded(recorded: Recorded) -> None:
 
 def say_holds(grades: LabGrades) -> None:
     """Says who is late, and who needs a person."""
-    if late := [standing for standing in grades.standings if standing.lateness.percent]:
+    if late := [
+        standing for standing in grades.standings if standing.lateness.percent and not standing.is_excused
+    ]:
         costs = (f"{standing.label} -{points(standing.lateness.percent)}%" for standing in late)
         say(f"Late: {', '.join(costs)}.")
+    if slipped := [standing for standing in grades.standings if standing.lateness.slip_days]:
+        uses = (f"{standing.label} {standing.lateness.slip_days}" for standing in slipped)
+        say(f"Slip days used: {', '.join(uses)}.")
     for warning in grades.warnings:
         say(warning, style="yellow")
     held = grades.held()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autograder.commands.console import problem, say, table
-from autograder.commands.options import LabName
+from autograder.errors import CourseError
 
 if TYPE_CHECKING:
     from autograder.results.sheets import Gap
@@ -24,7 +24,9 @@ class Format(StrEnum):
 
 @app.command()
 def export(
-    lab: LabName,
+    lab: Annotated[
+        str | None, typer.Argument(metavar="[LAB]", help="Without one, the totals of the whole course.")
+    ] = None,
     formats: Annotated[
         list[Format] | None, typer.Option("--format", help="May be repeated. By default, all that apply.")
     ] = None,
@@ -35,24 +37,31 @@ def export(
     column: Annotated[str | None, typer.Option(help="The heading under which the grades go.")] = None,
     leave_empty: Annotated[
         bool,
-        typer.Option("--leave-empty", help="Go on, with an empty cell for each grade that is not final."),
+        typer.Option("--leave-empty", help="Go on without the grades that are not final."),
     ] = False,
 ) -> None:
     """Write the final grades for a spreadsheet, Canvas or Moodle, and the feedback as a zip."""
     from autograder.course import find_course
-    from autograder.usecases.export import export_lab
+    from autograder.usecases.export import export_course, export_lab
 
-    exported = export_lab(find_course(), lab, formats or (), sheet, column, leave_empty)
+    if lab:
+        exported = export_lab(find_course(), lab, formats or (), sheet, column, leave_empty)
+    elif sheet or column or set(formats or ()) - {Format.CSV}:
+        raise CourseError("Name the lab. The course's totals are written only as exports/course.csv.")
+    else:
+        exported = export_course(find_course(), leave_empty)
     for warning in exported.warnings:
         problem(warning)
     if exported.gaps:
         _say_gaps(exported.gaps)
     if exported.gaps and not leave_empty:
-        say(f'To clear a hold: autograder clear {lab} STUDENT --reason "WHY"')
-        problem("Nothing was exported. Settle these, or pass --leave-empty to leave their cells empty.")
+        say(f'To clear a hold: autograder clear {lab or "LAB"} STUDENT --reason "WHY"')
+        problem("Nothing was exported. Settle these, or pass --leave-empty to leave them out.")
         raise typer.Exit(1)
     for path in exported.files:
         say(f"Wrote {path}")
+    if exported.next_step:
+        say(exported.next_step)
 
 
 def _say_gaps(gaps: list["Gap"]) -> None:
@@ -60,5 +69,5 @@ def _say_gaps(gaps: list["Gap"]) -> None:
 
     table(["student", "has no final grade", "details"], gaps)
     for reason, step in NEXT_STEPS.items():
-        if any(gap.reason == reason for gap in gaps):
+        if any(gap.reason.rpartition(": ")[2] == reason for gap in gaps):
             say(f"{reason.capitalize()}: {step}")

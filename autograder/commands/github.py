@@ -123,11 +123,11 @@ def return_(
     if not re.fullmatch(r"[A-Za-z0-9][\w-]*", branch, re.ASCII):
         raise CourseError(f"--branch takes letters, digits, - and _, not {branch!r}.")
     everyone = _roster(course, roster)
-    pages, reports = feedback_to_return(course, lab, everyone)
+    pages = feedback_to_return(course, lab, everyone)
 
     def task(clone: "Clone") -> "Outcome":
-        own = [report for member in clone.team.members for report in reports.get(member, [])]
-        return return_feedback(clone, own, pages, branch, dry_run)
+        own = [page for member in clone.team.members for page in pages.get(member, [])]
+        return return_feedback(repositories, clone, own, branch, dry_run)
 
     repositories = _repositories(course, api_url, org, prefix or lab)
     _visit(repositories, _teams(course, lab, everyone, only), task, f"Returning {lab}")

@@ -67,7 +67,9 @@ def clear(
         students or (), reason, local_user(), hold, answer, parse_points(score or "")
     )
     for standing in holds.clear(find_course(), lab, request):
-        if standing.final is None:
+        if standing.is_excused:
+            say(f"{standing.label}: done, but they are excused.")
+        elif standing.final is None:
             say(f"{standing.label}: done, but the grade is still held as: {', '.join(standing.holds)}.")
         else:
             say(f"{standing.label}: the final grade is {points(standing.final)}.")
@@ -109,7 +111,8 @@ def history(
 
     course = find_course()
     with graded_lab(course, lab) as opened:
-        events = history_of(opened.records.log, find_standing(opened.sync(), student).id)
+        standing = find_standing(opened.sync(), student)
+        events = history_of(opened.records.log, standing.id, standing.submission)
     local = course.settings.local
     rows = [
         [f"{local(event.time):%Y-%m-%d %H:%M}", event.author, event.about, event.what] for event in events

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from autograder.errors import CourseError
-from autograder.marking import answer_views, lab_views, rubric_views, ruling_views, team_views
+from autograder.marking import answer_views, lab_views, rubric_views, ruling_views, team_views, term_views
 from autograder.marking.web import Office, marker, office, page
 from autograder.pages.render import render
 
@@ -38,7 +38,7 @@ def create_app(root: Path) -> Flask:
     app.register_error_handler(CourseError, _explain)
     app.register_error_handler(HTTPException, _explain)
     app.add_url_rule("/page.css", "page_css", lambda: Response(render("page.css"), mimetype="text/css"))
-    for views in (lab_views, answer_views, rubric_views, ruling_views, team_views):
+    for views in (lab_views, answer_views, rubric_views, ruling_views, team_views, term_views):
         app.register_blueprint(views.blueprint)
     return app
 

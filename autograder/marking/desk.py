@@ -16,6 +16,7 @@ from autograder.results.grades import work_out_grades
 from autograder.results.records import Records
 from autograder.results.scores import Score, score_of
 from autograder.results.shelf import Summary
+from autograder.settings import LabSettings
 
 # An open page renews its claim every few seconds, and one in the background every minute.
 CLAIM_SECONDS = 150
@@ -148,13 +149,24 @@ class Desk:
 
     def _follow_the_reports(self) -> None:
         # Filing a report changes the log, and removing one changes the folder.
-        folder, log = self.records.shelf.folder, self.records.log
+        folder = self.records.shelf.folder
+        log, course = self.records.log, self.records.course
+        files = [folder]
+        if groups := course.settings.labs.get(self.lab, LabSettings()).groups:
+            files += [self._root / groups, self._root / (course.settings.roster or "roster.csv")]
+        times = [(path, path.stat().st_mtime_ns) for path in files if path.exists()]
         stamp = (
             log.last_filing,
             len(log.all_rulings),
-            folder.stat().st_mtime_ns if folder.exists() else None,
+            times,
+            groups and sum(map(len, log.clearances.values())),
         )
         if stamp != self._shelf_stamp:
             self._summaries = self.records.shelf.summaries()
+            if groups:  # a group's work is marked once, however many of them handed it in
+                counting = work_out_grades(self.records).submissions
+                self._summaries = {
+                    key: summary for key, summary in self._summaries.items() if key in counting
+                }
             self.submissions = {self.key(submission): submission for submission in self._summaries}
             self._shelf_stamp = stamp

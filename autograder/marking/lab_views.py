@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from flask import Blueprint, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from autograder.marking.desk import Desk, needs_marking
+from autograder.marking.desk import Desk, answer_key, needs_marking
 from autograder.marking.screen import total_text
 from autograder.marking.web import at_desk, instructors_only, marker, office, page
 from autograder.results.grades import work_out_grades
@@ -116,12 +116,13 @@ def student(lab: str, key: str) -> str:
     with at_desk(lab) as desk:
         grades = work_out_grades(desk.records)
         standing = _standing(desk, grades, key)
-        events = history_of(desk.records.log, standing.id)
+        events = history_of(desk.records.log, standing.id, standing.submission)
         local = desk.records.course.settings.local
         return page(
             "student.html",
             lab=lab,
-            key=key,
+            key=desk.key(standing.submission or standing.id),
+            term_key=standing.person and answer_key("", standing.person),
             grades=grades,
             standing=standing,
             total=total_text,

@@ -56,8 +56,10 @@ def class_report(records: Records, grades: LabGrades) -> str:
     rates = {name: Rates() for name in lab.names}
     diagnoses = Counter[tuple[str, str]]()
     worth_a_look: dict[str, list[tuple[Standing, str]]] = defaultdict(list)
-    for standing in graded:
-        report = records.report(standing.id)
+    # A group's answers count once.
+    works = {standing.submission: standing for standing in reversed(graded) if standing.submission}
+    for submission, standing in reversed(works.items()):
+        report = records.report(submission)
         for answer in report.exercises:
             rates[answer.name].add(answer)
             texts = dict.fromkeys([answer.diagnosis, *(mistake.text for mistake in answer.mistakes)])
@@ -71,7 +73,7 @@ def class_report(records: Records, grades: LabGrades) -> str:
         graded=graded,
         next_steps=NEXT_STEPS,
         worth_a_look=worth_a_look,
-        with_page={path.stem for path in folder.glob("*.html")},
+        with_page={path.name for path in folder.glob("*.html")},
         code=_distribution([standing.subtotal(lab.names) for standing in graded], lab.max_score),
         final=_distribution([standing.final for standing in grades.standings], grades.max_score),
         rates=rates,
@@ -80,7 +82,7 @@ def class_report(records: Records, grades: LabGrades) -> str:
             for name, most in records.maxima.items()
         },
         diagnoses=diagnoses.most_common(15),
-        missed=_most_missed(records, graded)[:15],
+        missed=_most_missed(records, list(works.values()))[:15],
     )
 
 
@@ -96,7 +98,7 @@ def _oddities(records: Records, standing: Standing, report: Report) -> dict[str,
     ]
     if looping:
         found["Ran out of time"] = ", ".join(looping)
-    if records.log.nbgrader_flags.get(standing.id):
+    if records.log.nbgrader_flags.get(report.student):
         found["Flagged in formgrader"] = "A marker flagged the notebook."
     return found
 

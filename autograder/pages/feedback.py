@@ -1,8 +1,8 @@
 """One self-contained page a student, made only of their report, their marks and the questions as asked."""
 
-import re
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autograder.course import Course
@@ -26,12 +26,41 @@ def feedback_folder(course: Course, lab: str) -> Path:
 
 
 def feedback_page(records: Records, grades: LabGrades, standing: Standing) -> str:
-    report = records.report(standing.id)
+    """One student's page."""
+    return _page(records, grades, standing, who=standing.label, is_shared=False, withholds_grade=False)
+
+
+def group_page(records: Records, grades: LabGrades, members: Sequence[Standing]) -> str:
+    """The page for a place that a whole group can read. It shows only what holds for all its members."""
+    standing = min(members, key=lambda member: member.is_excused)
+    late, differ = standing.lateness, grades_differ(members)
+    if differ or len({member.lateness.slip_days_left for member in members}) > 1:
+        late = replace(late, slip_days_left=None)
+    standing = replace(standing, lateness=late)
+    if differ:
+        holds = dict(standing.holds)
+        holds.pop("slip days", None)
+        standing = replace(standing, lateness=replace(late, percent=0), adjustment=0, holds=holds)
+    assert standing.group
+    return _page(
+        records, grades, standing, who=f"Group {standing.group.name}", is_shared=True, withholds_grade=differ
+    )
+
+
+def grades_differ(members: Sequence[Standing]) -> bool:
+    """Whether slip days, an adjustment or an excuse set the members of a group apart."""
+    own = {
+        (each.lateness.percent, each.adjustment, each.is_excused, each.knows_slip_days) for each in members
+    }
+    return len(own) > 1
+
+
+def _page(records: Records, grades: LabGrades, standing: Standing, **values: object) -> str:
+    report = records.report(standing.submission or standing.id)
     rubrics = {name: _rubric(records, score) for name, score in standing.scores.items()}
     questions = questions_as_asked(records, report)
-    return render(
-        "feedback.html", grades=grades, standing=standing, report=report, questions=questions, rubrics=rubrics
-    )
+    values |= {"report": report, "questions": questions, "rubrics": rubrics}
+    return render("feedback.html", grades=grades, standing=standing, **values)
 
 
 def questions_as_asked(records: Records, report: Report) -> dict[str, str]:
@@ -44,33 +73,24 @@ def questions_as_asked(records: Records, report: Report) -> dict[str, str]:
 
 
 def write_pages(records: Records, grades: LabGrades) -> None:
-    """Writes each submission's page, and removes any other from the folder."""
+    """Writes each student's page, and removes any other from the folder."""
     folder = feedback_folder(records.course, records.lab.name)
-    pages = {
-        folder / f"{standing.id}.html": standing for standing in grades.standings if standing.has_feedback
-    }
+    pages = {folder / standing.page_name: standing for standing in grades.standings if standing.has_feedback}
     for path, standing in pages.items():
         write_whole(path, feedback_page(records, grades, standing))
     for outdated in set(folder.glob("*.html")) - pages.keys():
         outdated.unlink()
 
 
-def write_zip(records: Records, grades: LabGrades, path: Path) -> None:
+def write_zip(records: Records, grades: LabGrades, path: Path, name_of: Callable[[Standing], str]) -> None:
+    """Writes each student's page into one zip, under the name that `name_of` gives it."""
     partial = path.with_name(f".{path.name}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         for standing in grades.standings:
             if standing.has_feedback:
-                archive.writestr(_name_in_zip(standing), feedback_page(records, grades, standing))
+                archive.writestr(name_of(standing), feedback_page(records, grades, standing))
     partial.replace(path)
-
-
-def _name_in_zip(standing: Standing) -> str:
-    if standing.platform != "moodle":
-        return f"{standing.id}.html"
-    # Moodle splits this at its underscores to hand each file to its participant.
-    person = re.sub(r"[\W_]+", " ", standing.name).strip() or "Participant"
-    return f"{person}_{standing.id}_assignsubmission_file_feedback.html"
 
 
 def _rubric(records: Records, score: Score) -> list[tuple[str, list[RubricLine]]]:

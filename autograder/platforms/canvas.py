@@ -1,16 +1,18 @@
 """Final grades in the format that Canvas's gradebook imports."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from autograder.errors import CourseError
 from autograder.results.roster import is_canvas_extra
-from autograder.results.sheets import Gap, Owners, Sheet, fill, gaps_of, require_maximum
+from autograder.results.sheets import EXCUSED, Gap, Owners, Sheet, gaps_of, require_maximum, row_gaps
 from autograder.results.standing import LabGrades, Standing
-from autograder.results.tables import Table, Value, read_table, squashed
+from autograder.results.tables import FOR_EXCEL, Table, Value, read_table, squashed
 
 _HEADINGS = {
     "name": ("Student", "LastName"),
+    "first": ("FirstName",),
     "id": ("ID",),
     "number": ("SIS User ID",),
     "login": ("SIS Login ID",),
@@ -29,7 +31,10 @@ def canvas_id(standing: Standing) -> str:
 
 
 def filled_canvas_sheet(grades: LabGrades, path: Path, column: str | None) -> Sheet:
-    """Fills in the lab's column of an exported gradebook, and drops the other assignments."""
+    """Fills in the lab's column of an exported gradebook, and drops the other assignments.
+
+    Canvas takes an empty cell as "erase", so a student without a final grade gets no row.
+    """
     table = read_table(path, _HEADINGS)
     if "section" not in table.columns:
         raise table.lacks("Section, which Canvas's import needs")
@@ -44,11 +49,25 @@ def filled_canvas_sheet(grades: LabGrades, path: Path, column: str | None) -> Sh
         if squashed(row["name"]) == "pointspossible":
             require_maximum(table, row, row.cells[target], grades.max_score)
             rows.append([*row.cells[:identity], grades.max_score])
-        elif not is_canvas_extra(row["name"], row["id"]):
+        elif not is_canvas_extra(row["name"] + row["first"], row["id"]):
             owners[row.line] = known.find(row["id"], [row["login"], row["number"]])
-    cells, gaps = fill(grades, table, target, owners)
-    rows += [[*row.cells[:identity], cells[row.line]] for row in table.rows if row.line in cells]
-    return Sheet(rows, gaps)
+    gaps = row_gaps(grades, table, target, owners)
+    written, left_excused = [], []
+    for row in table.rows:
+        owner = owners.get(row.line)
+        if owner and row.cells[target].upper() == EXCUSED and not owner.is_excused:
+            left_excused.append(owner.label)
+        elif owner and _cell(owner) is not None:
+            written.append(owner)
+            rows.append([*row.cells[:identity], _cell(owner)])
+    warnings = _late_policy_warnings(written)
+    if left_excused:
+        warnings.append(
+            f"Excused in Canvas, and left so: {', '.join(left_excused)}. For the course's total, add them to "
+            f"labs.{grades.lab.name}.excused. To give a grade instead, delete the EX in {path.name}."
+        )
+    # Canvas knows separate name columns only by a first heading that is exactly "LastName".
+    return Sheet(rows, gaps, warnings, "utf-8" if "first" in table.columns else FOR_EXCEL)
 
 
 def new_canvas_sheet(grades: LabGrades, title: str) -> Sheet:
@@ -61,10 +80,27 @@ def new_canvas_sheet(grades: LabGrades, title: str) -> Sheet:
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", title],
         ["Points Possible", "", "", "", "", grades.max_score],
     ]
-    rows += [[each.name or each.id, canvas_id(each), "", "", "", each.final] for each in known]
-    unknown = [each for each in grades.standings if each.receipt and not canvas_id(each)]
+    written = [each for each in known if _cell(each) is not None]
+    rows += [[each.name or each.id, canvas_id(each), "", "", "", _cell(each)] for each in written]
+    unknown = [
+        each for each in grades.standings if each.submission and not (canvas_id(each) or each.is_excused)
+    ]
     gaps = [Gap(each.label, "no row", "Their Canvas id is unknown. Pass --sheet.") for each in unknown]
-    return Sheet(rows, gaps_of(grades.standings) + gaps)
+    blind = "canvas.csv replaces any EX that these students have in Canvas. To keep those, pass --sheet."
+    return Sheet(rows, gaps_of(grades.standings) + gaps, [*_late_policy_warnings(written), blind])
+
+
+def _cell(standing: Standing) -> Value:
+    return EXCUSED if standing.is_excused else standing.final
+
+
+def _late_policy_warnings(standings: Sequence[Standing]) -> list[str]:
+    if not any(standing.lateness.days and not standing.is_excused for standing in standings):
+        return []
+    return [
+        "These grades already allow for lateness, by a penalty or slip days. Canvas applies its own late "
+        "policy to an imported score, so turn that off before you import."
+    ]
 
 
 def _assignment_column(table: Table, column: str | None, lab: str) -> int:

@@ -1,35 +1,105 @@
-"""Final grades in Moodle's grading worksheet."""
+"""Final grades in Moodle's grading worksheet, and feedback under the names that Moodle's import wants."""
 
+import hashlib
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from autograder.results.sheets import Gap, Owners, Sheet, fill, require_maximum
-from autograder.results.standing import LabGrades
-from autograder.results.tables import Value, points, squashed
-from autograder.results.times import read_worksheet
+from autograder.files import write_whole
+from autograder.results.sheets import Gap, Owners, Sheet, require_maximum, row_gaps
+from autograder.results.standing import LabGrades, Standing
+from autograder.results.store import marks_folder
+from autograder.results.tables import Table, Value, points, squashed
+from autograder.results.times import Participant, read_worksheet
+
+HOW_TO_UPLOAD = (
+    'Tick "Offline grading worksheet" and "Feedback files" in the assignment\'s settings. Upload the grades '
+    "before the feedback: Moodle skips a student whose record changed after the worksheet was downloaded."
+)
 
 
 def moodle_sheet(grades: LabGrades, path: Path, column: str | None) -> Sheet:
+    """Fills in the worksheet. Moodle leaves a grade alone where the cell is empty."""
     table, participants = read_worksheet(path)
     headings = list(map(squashed, table.header))
     if squashed(column or "Grade") not in headings:
         raise table.lacks(f"{column or 'Grade'}: name the one for the grade with --column")
     target = headings.index(squashed(column or "Grade"))
-    numbers = [each.id if each.platform == "moodle" else "" for each in grades.standings]
-    known, owners = Owners(grades.standings, numbers), {}
-    for each in participants:
+    for row in table.rows:
         # In every language, the maximum follows the grade.
-        maximum = each.row["maximum"] or "".join(each.row.cells[target + 1 : target + 2])
-        require_maximum(table, each.row, maximum, grades.max_score)
-        owners[each.row.line] = known.find(each.id, [*each.aliases, f"Participant {each.id}"])
-    cells, gaps = fill(grades, table, target, owners)
-    for line, owner in owners.items():
+        maximum = row["maximum"] or "".join(row.cells[target + 1 : target + 2])
+        require_maximum(table, row, maximum, grades.max_score)
+    owners = _owners(grades, participants)
+    gaps, kept = row_gaps(grades, table, target, owners), _without_comments(table, target)
+    rows: list[list[Value]] = [[table.header[index] for index in kept]]
+    for row in table.rows:
+        cells: list[Value] = list(row.cells)
+        owner = owners[row.line]
+        if owner and (owner.submission or owner.final is not None):
+            cells[target] = owner.final
         if owner and (final := owner.final or 0) > grades.max_score:
             detail = (
                 f"Moodle would skip {points(final)} of {points(grades.max_score)}. Lower the extra credit."
             )
             gaps.append(Gap(owner.label, "above the maximum", detail))
-            cells[line] = None
-    rows: list[list[Value]] = [
-        [*row.cells[:target], cells[row.line], *row.cells[target + 1 :]] for row in table.rows
+            cells[target] = None
+        rows.append([cells[index] for index in kept])
+    excused = ", ".join(owner.label for owner in owners.values() if owner and owner.is_excused)
+    warning = f"A worksheet can't excuse anyone. Exclude these grades in Moodle's gradebook: {excused}."
+    return Sheet(rows, gaps, [warning] if excused else [])
+
+
+def feedback_names(grades: LabGrades, worksheet: Path | None) -> dict[str, str]:
+    """By a standing's id, the name under which Moodle hands a file to that student."""
+    numbers = {each.id: (each.name, each.id) for each in grades.standings if each.platform == "moodle"}
+    if worksheet:
+        _, participants = read_worksheet(worksheet)
+        owners = _owners(grades, participants)
+        for participant in participants:
+            if owner := owners[participant.row.line]:
+                numbers[owner.id] = participant.row["name"] or owner.name, participant.id
+    return {key: _file_name(name, number) for key, (name, number) in numbers.items()}
+
+
+def note_use(root: Path, lab: str, worksheet: Path) -> list[str]:
+    """Remembers that this worksheet was filled in. Returns a warning if it had been before."""
+    table, _ = read_worksheet(worksheet)
+    digest = hashlib.sha256(repr((lab, sorted(row.cells for row in table.rows))).encode()).hexdigest()
+    path = marks_folder(root) / "worksheets.txt"
+    used = path.read_text().split() if path.exists() else []
+    if digest not in used:
+        write_whole(path, "\n".join([*used, digest, ""]))
+        return []
+    return [
+        f"{worksheet.name} was used for an export before. If you have uploaded grades or feedback since you "
+        "downloaded it, Moodle will skip those students. Download the worksheet again, and export again."
     ]
-    return Sheet([list(table.header), *rows], gaps)
+
+
+def _owners(grades: LabGrades, participants: Sequence[Participant]) -> dict[int, Standing | None]:
+    """Whose each line of the worksheet is."""
+    numbers = [each.id if each.platform == "moodle" else "" for each in grades.standings]
+    known = Owners(grades.standings, numbers)
+    return {
+        each.row.line: known.find(each.id, [*each.aliases, f"Participant {each.id}"]) for each in participants
+    }
+
+
+def _without_comments(table: Table, target: int) -> list[int]:
+    """The columns to upload. Moodle imports its comments too, so one that we changed would replace them."""
+    columns = range(len(table.header))
+    if "graded" in table.columns or "comments" in table.columns:
+        return [index for index in columns if index != table.columns.get("comments")]
+    # In every language, the comments follow the last column of times.
+    times = [index for index in columns[target:] if all(_is_time(row.cells[index]) for row in table.rows)]
+    return list(columns[: times[-1] + 1] if times else columns)
+
+
+def _is_time(text: str) -> bool:
+    return text == "-" or bool(re.search(r"\d{4}.*\d[:.h]\d\d", text))
+
+
+def _file_name(name: str, number: str) -> str:
+    # Moodle splits this at its underscores.
+    person = re.sub(r"[\W_]+", " ", name).strip() or "Participant"
+    return f"{person}_{number}_assignsubmission_file_feedback.html"

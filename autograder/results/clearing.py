@@ -16,6 +16,8 @@ def clearing(
     records: Records, standing: Standing, hold: Reason, author: str, reason: str, grade: float | None = None
 ) -> list[Entry]:
     """The entries that lift one hold. `grade` is the lab's whole grade, for work that has no scores."""
+    if hold == "handed in twice" and not standing.submission:
+        raise CourseError(f"{standing.label} handed in nothing. Name the partner whose submission counts.")
     needs_grade = hold in WITHOUT_SCORES and not standing.scores
     most = sum(records.maxima.values())
     if needs_grade and grade is None:
@@ -29,17 +31,16 @@ def clearing(
     if hold in ABOUT_A_MARK:
         held = [score for score in standing.scores.values() if score.hold == hold]
         return [_confirmed(records, standing, score, author, reason) for score in held]
-    facts = standing.holds[hold].facts
-    return [
-        Clearance(author=author, reason=reason, submission=standing.id, hold=hold, facts=facts, score=grade)
-    ]
+    facts, owner = standing.holds[hold].facts, standing.cleared_as(hold)
+    return [Clearance(author=author, reason=reason, submission=owner, hold=hold, facts=facts, score=grade)]
 
 
 def marking(records: Records, standing: Standing, name: str, value: float, author: str, reason: str) -> Mark:
     """The mark that gives one answer this score, whatever held it."""
-    score = current_score(records, standing.id, name)
+    submission = standing.submission or standing.id
+    score = current_score(records, submission, name)
     extra = score.mark.extra_credit if score.mark and score.hold != "invalid mark" else None
-    mark = revised(score, standing.id, author, score=value, extra_credit=extra, flagged=False, reason=reason)
+    mark = revised(score, submission, author, score=value, extra_credit=extra, flagged=False, reason=reason)
     return checked(records, mark, score.mark.id if score.mark else 0)
 
 
@@ -55,8 +56,7 @@ def _confirmed(records: Records, standing: Standing, score: Score, author: str, 
             raise CourseError(f"{score.name} of {standing.label} has no mark to confirm. Give it a score.")
         changes["score"] = 0
     try:
-        return checked(
-            records, revised(score, standing.id, author, **changes), score.mark.id if score.mark else 0
-        )
+        mark = revised(score, standing.submission or standing.id, author, **changes)
+        return checked(records, mark, score.mark.id if score.mark else 0)
     except CourseError as error:
         raise CourseError(f"{score.name} of {standing.label} can't count as it stands. {error}") from error

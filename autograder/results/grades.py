@@ -1,13 +1,14 @@
 """Works out a lab's grades from its reports, its log, the roster and course.toml. Writes nothing."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from autograder.errors import CourseError
 from autograder.lab import Lab
+from autograder.results.choice import Choice, choose_submissions
 from autograder.results.currency import Present, outdated, present, unusable
 from autograder.results.entries import Filing
 from autograder.results.holds import ABOUT_A_MARK, NEXT_STEPS, Hold, Reason
@@ -16,9 +17,9 @@ from autograder.results.log import Log
 from autograder.results.nbgrader_dates import date_hold, date_warnings
 from autograder.results.people import find_people, lab_worksheet
 from autograder.results.records import Records
-from autograder.results.roster import folded
 from autograder.results.scores import Score, lab_maxima, scores_of
-from autograder.results.shelf import Summary
+from autograder.results.shelf import Summary, graded_labs
+from autograder.results.slip_days import EarlierLab, due_before, spend_slip_days
 from autograder.results.standing import LabGrades, Standing
 
 Holds = dict[Reason, Hold]
@@ -26,6 +27,22 @@ Holds = dict[Reason, Hold]
 
 def work_out_grades(records: Records, worksheet: Path | None = None) -> LabGrades:
     """Every student's standing. `worksheet` takes the place of the one that course.toml names."""
+    grades, settings = _before_slip_days(records, worksheet), records.course.settings
+    if not settings.late.slip_days:
+        return grades
+    graded = graded_labs(records.course)
+    earlier = [
+        EarlierLab(lab, _before_slip_days(records.of_lab(lab)).standings if lab in graded else None)
+        for lab in due_before(settings, records.lab.name)
+    ]
+    standings = []
+    for standing in grades.standings:
+        spent, hold = spend_slip_days(settings, standing, earlier)
+        standings.append(_with_holds(spent, {"slip days": hold}, records.log) if hold else spent)
+    return replace(grades, standings=standings)
+
+
+def _before_slip_days(records: Records, worksheet: Path | None = None) -> LabGrades:
     course, lab, log = records.course, records.lab, records.log
     if unknown := sorted(course.settings.labs.keys() - set(course.lab_names)):
         labs = ", ".join(course.lab_names)
@@ -36,20 +53,18 @@ def work_out_grades(records: Records, worksheet: Path | None = None) -> LabGrade
     today, due = present(course, lab, summaries), due_date(course.settings, lab.name)
 
     standings = []
-    for person, twice in _one_submission_each(people.standings, summaries, log):
-        holds: Holds = {"handed in twice": twice} if twice else {}
+    for choice in choose_submissions(people.standings, records):
+        person = choice.standing
+        holds: Holds = {"handed in twice": choice.hold} if choice.hold else {}
         scores: Mapping[str, Score] = {}
-        if not person.receipt:
-            holds["missing"] = Hold("Nothing was handed in.")
-        else:
-            summary = summaries[person.id]
-            scores, found = _from_report(summary, log, today)
+        if person.submission:
+            scores, found = _from_report(summaries[person.submission], log, today)
             holds |= found
-            if scores and (filing := log.filing(person.id)):
-                holds |= _arrival_holds(person, filing, people.worksheet_times.get(person.id))
-                if hold := date_hold(person, due, log):
-                    holds["nbgrader date"] = hold
-        standings.append(_with_clearances(replace(person, scores=scores), holds, log))
+            if scores:
+                holds |= _time_holds(choice, people.worksheet_times, due, log)
+        elif not holds:
+            holds["missing"] = Hold("Nothing was handed in.")
+        standings.append(_with_holds(replace(person, scores=scores), holds, log))
     warnings = [*people.warnings, *date_warnings(due, log), *_not_asked(summaries), *_idle(summaries, log)]
     return LabGrades(lab, standings, warnings)
 
@@ -75,28 +90,6 @@ def _not_asked(summaries: Mapping[str, Summary]) -> list[str]:
         f"{count} of the notebooks come from a release without {name}, and get 0 for it unless you mark it."
         for name, count in lacking.items()
     ]
-
-
-def _one_submission_each(
-    people: Sequence[Standing], summaries: Mapping[str, Summary], log: Log
-) -> list[tuple[Standing, Hold | None]]:
-    """Holds the submissions of a student who has several, until a person picks the one that counts."""
-    by_student: dict[object, list[Standing]] = defaultdict(list)
-    for person in people:
-        by_student[person.student or (person.platform, folded(person.id))].append(person)
-    kept: list[tuple[Standing, Hold | None]] = []
-    for person in people:
-        twins = by_student[person.student or (person.platform, folded(person.id))]
-        if len(twins) == 1:
-            kept.append((person, None))
-            continue
-        owner = f"{person.student.id} of the roster" if person.student else "one student"
-        facts = " ".join(summaries[twin.id].file for twin in twins)
-        hold = Hold(f"{' and '.join(twin.id for twin in twins)} are both {owner}.", facts)
-        picks = [pick for twin in twins if (pick := log.clearance(twin.id, "handed in twice", facts))]
-        if not picks or max(picks, key=lambda pick: pick.id).submission == person.id:
-            kept.append((person, hold))
-    return kept
 
 
 def _from_report(summary: Summary, log: Log, today: Present) -> tuple[dict[str, Score], Holds]:
@@ -138,18 +131,24 @@ def _stray_marks(submission: str, lab: Lab, log: Log) -> Hold | None:
     )
 
 
-def _arrival_holds(person: Standing, filing: Filing, worksheet_time: datetime | None) -> Holds:
+def _time_holds(
+    choice: Choice, worksheet_times: Mapping[str, datetime], due: datetime | None, log: Log
+) -> Holds:
     """The holds that come from which file was graded, and from when it was handed in."""
     holds: Holds = {}
-    if filing.why_older:
-        holds["older file"] = Hold(filing.why_older, filing.file)
-    if worksheet_time and _is_later_than_the_file(worksheet_time, filing):
-        detail = (
-            f"Moodle's worksheet has a submission of {worksheet_time:%Y-%m-%d %H:%M}, after the graded one."
-        )
-        holds["newer work"] = Hold(detail, f"{filing.file} {worksheet_time}")
-    if doubt := person.lateness.doubt:
-        holds["lateness"] = Hold(doubt, f"{filing.file} {doubt}")
+    for sender in choice.senders:
+        filing, time = log.filing(sender.id), worksheet_times.get(sender.id)
+        if not filing:
+            continue
+        if filing.why_older:
+            holds["older file"] = Hold(filing.why_older, filing.file)
+        if time and _is_later_than_the_file(time, filing):
+            detail = f"Moodle's worksheet has a submission of {time:%Y-%m-%d %H:%M}, after the graded one."
+            holds["newer work"] = Hold(detail, f"{filing.file} {time}")
+        if doubt := choice.standing.lateness.doubt:
+            holds["lateness"] = Hold(doubt, f"{filing.file} {doubt}")
+    if hold := date_hold(choice.senders[0], due, log):
+        holds["nbgrader date"] = hold
     return holds
 
 
@@ -162,12 +161,14 @@ def _is_later_than_the_file(time: datetime, filing: Filing) -> bool:
     return known_since < time <= datetime.now(UTC)
 
 
-def _with_clearances(standing: Standing, holds: Holds, log: Log) -> Standing:
-    """Gives a standing those of its holds that no one has cleared."""
-    remaining, cleared = Holds(), []
+def _with_holds(standing: Standing, holds: Holds, log: Log) -> Standing:
+    """Adds those of the holds that no one has cleared. An excused student gets none."""
+    if standing.is_excused:
+        return standing
+    remaining, cleared = Holds(), list(standing.cleared)
     for reason in NEXT_STEPS:
-        if hold := holds.get(reason):
-            if clearance := log.clearance(standing.id, reason, hold.facts):
+        if hold := holds.get(reason) or standing.holds.get(reason):
+            if clearance := log.clearance(standing.cleared_as(reason), reason, hold.facts):
                 cleared.append(clearance)
             else:
                 remaining[reason] = hold

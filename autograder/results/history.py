@@ -19,9 +19,9 @@ class Event:
     what: str
 
 
-def history_of(log: Log, submission: str) -> list[Event]:
-    """Each new file, mark and clearance, oldest first."""
-    events, file = [], None
+def history_of(log: Log, submission: str, shared: str | None = None) -> list[Event]:
+    """Each new file, mark and clearance, oldest first, with those of a partner's `shared` submission."""
+    events, file = history_of(log, shared) if shared and shared != submission else [], None
     for filing in log.filings.get(submission, ()):
         what = "Graded again." if filing.file == file else f"Graded the file {filing.file[:8]}."
         events.append(Event(filing.id, filing.time, filing.author, "the submission", what))

@@ -13,6 +13,7 @@ Reason = Literal[
     "newer work",
     "doubt",
     "lateness",
+    "slip days",
     "nbgrader date",
     "stray mark",
     "points changed",
@@ -32,6 +33,7 @@ NEXT_STEPS: dict[Reason, str] = {
     "doubt": "Look at the submission, and clear this if its scores are right.",
     "lateness": "In course.toml, give the lab `due` and a table of `times` or Moodle's `worksheet`, "
     'or give the student the extension "waived". Or clear this to accept the lateness as it is shown.',
+    "slip days": "Settle the earlier lab, or clear this to accept the slip days as they are shown.",
     "nbgrader date": "Only course.toml counts. Put the date there, or clear this to drop it.",
     "stray mark": "Move the marks with `autograder move-marks LAB OLD NEW`, or clear this to drop them.",
     "points changed": "Scale the marks with `autograder rescale LAB NAME`, or clear this to keep them.",
@@ -42,6 +44,8 @@ NEXT_STEPS: dict[Reason, str] = {
 }
 # Work under one of these holds has no scores, so only a score from a person can clear it.
 WITHOUT_SCORES: tuple[Reason, ...] = ("refused", "grader error", "missing", "out of date")
+# While one of these stands, the days that a student was late may still change.
+ABOUT_TIME: tuple[Reason, ...] = ("handed in twice", "older file", "newer work", "lateness", "nbgrader date")
 # These are about one answer's mark, so they end with a new mark.
 ABOUT_A_MARK: tuple[Reason, ...] = (
     "points changed",

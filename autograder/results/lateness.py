@@ -1,6 +1,7 @@
 """The late policy of course.toml, applied to one submission."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -14,13 +15,35 @@ class Lateness:
     due: datetime | None = None  # with any extension
     extension: timedelta = timedelta()
     days: int = 0
-    percent: float = 0
+    percent: float = 0  # for the days that no slip day covers
     doubt: str | None = None  # why a person has to decide
+    slip_days: int = 0  # used on this lab
+    slip_days_left: int | None = None  # after this lab; None where the course gives none
 
 
 def due_date(settings: Settings, lab: str) -> datetime | None:
     due = settings.labs.get(lab, LabSettings()).due
     return due and settings.local(due)
+
+
+def penalty_percent(settings: Settings, days: int) -> float:
+    """The share of the score that this many late days cost."""
+    return min(days * settings.late.percent_per_day, 100)
+
+
+def longest(settings: Settings, lab: str, extensions: Sequence[Extension]) -> Extension | None:
+    """The extension that ends last."""
+    due = due_date(settings, lab)
+    if not due or not extensions:
+        return None
+    dated = [extension for extension in extensions if extension != "waived"]
+    if len(dated) < len(extensions):
+        return "waived"
+    return max(dated, key=lambda extension: _extended(settings, due, extension))
+
+
+def _extended(settings: Settings, due: datetime, extension: datetime | float) -> datetime:
+    return settings.local(extension if isinstance(extension, datetime) else due + timedelta(days=extension))
 
 
 def lateness(
@@ -33,14 +56,13 @@ def lateness(
         return Lateness(time)
     due, extra = first_due, timedelta()
     if first_due and extension is not None:
-        later = extension if isinstance(extension, datetime) else first_due + timedelta(days=extension)
-        due = settings.local(later)
+        due = _extended(settings, first_due, extension)
         extra = _between(first_due, due)
     if time and due:
         late = _between(due, time)
         is_late = late > timedelta(minutes=settings.late.grace_minutes)
         days = math.ceil(late / timedelta(days=1)) if is_late else 0
-        return Lateness(time, due, extra, days, min(days * settings.late.percent_per_day, 100))
+        return Lateness(time, due, extra, days, penalty_percent(settings, days))
     doubt = None if time or not settings.late.percent_per_day else _doubt(settings, lab, receipt, due)
     return Lateness(time, due, extra, doubt=doubt)
 

@@ -9,9 +9,10 @@ from typing import TypeVar
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.report import Receipt
-from autograder.results.lateness import lateness
+from autograder.results.groups import Group, lab_groups
+from autograder.results.lateness import lateness, longest
 from autograder.results.matching import index, match, names_of
-from autograder.results.roster import Student, id_key, read_roster
+from autograder.results.roster import Student, folded, id_key, read_roster
 from autograder.results.standing import Standing
 from autograder.results.times import read_times, read_worksheet, time_in
 from autograder.settings import LabSettings
@@ -54,7 +55,9 @@ def course_roster(course: Course) -> list[Student]:
 def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], worksheet: Worksheet) -> People:
     """A standing for each submission, and then one for each student of the roster who has none."""
     settings, roster = course.settings.labs.get(lab, LabSettings()), course_roster(course)
-    people = _matched(receipts, roster, worksheet.aliases)
+    groups = lab_groups(course, lab, roster)
+    people = _matched(receipts, roster or _named_students(groups, settings), worksheet.aliases, bool(roster))
+    people = _with_arrangements(people, groups, settings, lab)
     extensions, strays = _assigned(settings.extensions, people, "an extension in course.toml")
     warnings = [f"The extension for {key!r} matches no student." for key in strays]
     times: dict[str, datetime] = {}
@@ -67,6 +70,16 @@ def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], works
             f"Not matched to the roster: {', '.join(unmatched)}. "
             "Add them, or their Canvas id or email address, to the roster."
         )
+    teams = index(people, lambda person: [person.group.name] if person.group else [])
+
+    def team_of(person: Standing) -> list[Standing]:
+        return teams[id_key(person.group.name)] if person.group else [person]
+
+    for person in people:
+        # The table may give a group's time under a member who did not hand in.
+        found = {times[other.id] for other in team_of(person) if not other.receipt and other.id in times}
+        if person.receipt and len(found) == 1:
+            times.setdefault(person.id, found.pop())
     worksheet_times = {
         submission: time
         for submission, time in worksheet.times.items()
@@ -77,7 +90,8 @@ def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], works
     def with_lateness(person: Standing) -> Standing:
         if not person.receipt:
             return person
-        extension = extensions.get(person.id)
+        granted = [extensions[member.id] for member in team_of(person) if member.id in extensions]
+        extension = longest(course.settings, lab, granted)
         late = lateness(course.settings, lab, person.receipt, times.get(person.id), extension)
         if late.percent and strays:
             doubt = f"It is late, and the extension for {strays[0]!r} may be meant for it. Correct that id."
@@ -87,25 +101,63 @@ def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], works
     return People(list(map(with_lateness, people)), worksheet_times, warnings)
 
 
+def _named_students(groups: Sequence[Group], settings: LabSettings) -> list[Student]:
+    """Stands in for a roster: the students of whom the lab knows without a submission of theirs."""
+    named = [*map(Student, settings.excused), *(member for group in groups for member in group.members)]
+    return list({id_key(student.id): student for student in named}.values())
+
+
 def _matched(
-    receipts: Mapping[str, Receipt], roster: Sequence[Student], participants: Mapping[str, tuple[str, ...]]
+    receipts: Mapping[str, Receipt],
+    students: Sequence[Student],
+    participants: Mapping[str, tuple[str, ...]],
+    has_roster: bool,
 ) -> list[Standing]:
-    owners = match(receipts, roster, participants)
+    owners = match(receipts, students, participants)
     people = []
     for submission, receipt in receipts.items():
-        student = owners.get(submission)
-        aliases = participants.get(submission, ()) if receipt.platform == "moodle" else ()
+        student, is_moodle = owners.get(submission), receipt.platform == "moodle"
+        aliases = participants.get(submission, ()) if is_moodle else ()
         known_as = (submission, *aliases, *(names_of(student) if student else ()))
-        people.append(Standing(submission, student, receipt, known_as))
-    present = set(owners.values())
-    absent = [student for student in roster if student not in present]
-    return people + [Standing(student.id, student, None, tuple(names_of(student))) for student in absent]
+        # Moodle numbers its participants anew for each assignment.
+        person = id_key(student.id) if student else None if has_roster or is_moodle else id_key(submission)
+        people.append(Standing(submission, student, receipt, known_as, submission, person))
+    present, taken = set(owners.values()), set(map(folded, receipts))
+    for student in students:
+        if student not in present:
+            # A platform's number for one student may be the roster's for another.
+            own_id = f"roster-{student.id}" if folded(student.id) in taken else student.id
+            people.append(Standing(own_id, student, None, tuple(names_of(student)), None, id_key(student.id)))
+    return people
+
+
+def _with_arrangements(
+    people: Sequence[Standing], groups: Sequence[Group], settings: LabSettings, lab: str
+) -> list[Standing]:
+    """Gives each person their group and their adjustment, and excuses those whom course.toml excuses."""
+    group_of = {member: group for group in groups for member in group.members}
+    adjustments, strays = _assigned(settings.adjustments, people, "an adjustment in course.toml")
+    excused, more = _assigned(dict.fromkeys(settings.excused, True), people, "excused in course.toml")
+    if strays or more:
+        key = f"labs.{lab}.{'adjustments' if strays else 'excused'}"
+        raise CourseError(
+            f"{key} in course.toml names {(strays or more)[0]!r}, who is no student. Correct it."
+        )
+    return [
+        replace(
+            person,
+            group=group_of.get(person.student) if person.student else None,
+            adjustment=adjustments.get(person.id, 0),
+            is_excused=person.id in excused,
+        )
+        for person in people
+    ]
 
 
 def _assigned(
     values: Mapping[str, T], people: Sequence[Standing], what: str
 ) -> tuple[dict[str, T], list[str]]:
-    """The values under the ids of the submissions that they are for, and the keys that name no one."""
+    """The values under the ids of the standings that they are for, and the keys that name no one."""
     known = index(people, lambda person: person.aliases)
     assigned: dict[str, T] = {}
     for key, value in values.items():
@@ -114,6 +166,6 @@ def _assigned(
             labels = " or ".join(person.label for person in named)
             raise CourseError(f"{key!r}, {what}, could be {labels}. Use the student's email address.")
         for person in named:
-            if person.receipt and assigned.setdefault(person.id, value) != value:
+            if assigned.setdefault(person.id, value) != value:
                 raise CourseError(f"{key!r}, {what}, is the second for {person.label}. Keep one.")
     return assigned, [key for key in values if id_key(key) not in known]

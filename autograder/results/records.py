@@ -32,7 +32,15 @@ class Records:
         self.log = Log()
         self.shelf = Shelf(reports_folder(course, lab), lab, self.log.rulings)
         self._store = Store(course.root)
+        self._others: dict[str, Records] = {}
         self.catch_up()
+
+    def of_lab(self, lab: str) -> "Records":
+        """Another lab's records, up to date. They stay open until these are closed."""
+        if lab not in self._others:
+            self._others[lab] = Records(self.course, lab)
+        self._others[lab].catch_up()
+        return self._others[lab]
 
     def catch_up(self) -> None:
         """Reads what has been added to the log, by any process."""
@@ -70,6 +78,8 @@ class Records:
         return {submission: score for submission, score in found.items() if score}
 
     def close(self) -> None:
+        for other in self._others.values():
+            other.close()
         self._store.close()
 
 

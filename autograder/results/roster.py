@@ -71,7 +71,11 @@ def read_roster(path: Path) -> list[Student]:
 
 def _student(table: Table, row: Row) -> Student | None:
     headings = set(map(squashed, table.header))
-    is_canvas = bool({"sisuserid", "sisloginid"} & headings) or {"student", "id", "section"} <= headings
+    is_canvas = (
+        bool({"sisuserid", "sisloginid"} & headings)
+        or {"student", "id", "section"} <= headings
+        or table.header[:3] == ("LastName", "FirstName", "ID")
+    )
     name = row["name"] or f"{row['first']} {row['last']}".strip()
     if squashed(row["role"]) in _STAFF or (is_canvas and is_canvas_extra(name, row["id"])):
         return None

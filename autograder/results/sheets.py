@@ -1,14 +1,17 @@
 """Final grades as a table of our own, and what Canvas's and Moodle's tables share."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from autograder.results.matching import index
 from autograder.results.roster import id_key
 from autograder.results.standing import LabGrades, Standing
-from autograder.results.tables import Row, Table, Value, points
+from autograder.results.tables import FOR_EXCEL, Row, Table, Value, points
+from autograder.results.totals import CourseGrades
+
+EXCUSED = "EX"  # as Canvas writes it
 
 
 class Gap(NamedTuple):
@@ -23,12 +26,15 @@ class Gap(NamedTuple):
 class Sheet:
     rows: list[list[Value]]
     gaps: list[Gap]
+    warnings: Sequence[str] = ()
+    encoding: str = FOR_EXCEL
 
 
 def plain_sheet(grades: LabGrades) -> Sheet:
     code, written = grades.lab.names, [question.name for question in grades.lab.questions]
     header = ["id", "name", "email", "submission", "score", "max_score", "status", "code", "written"]
-    rows: list[list[Value]] = [[*header, "penalty", "days_late", "submitted_at", *code, *written]]
+    further = _further_columns(grades.standings)
+    rows: list[list[Value]] = [[*header, "penalty", "days_late", "submitted_at", *further, *code, *written]]
     for each in grades.standings:
         student, late = each.student, each.lateness
         rows.append(
@@ -36,19 +42,54 @@ def plain_sheet(grades: LabGrades) -> Sheet:
                 student.id if student else each.id,
                 each.name,
                 student.email if student else "",
-                each.id if each.receipt else "",
+                each.submission,
                 each.final,
                 grades.max_score,
-                ", ".join(each.holds) or "final",
+                each.status,
                 each.subtotal(code),
                 each.subtotal(written),
-                None if each.holds else each.penalty,
+                None if each.final is None else each.penalty,
                 late.days if each.is_scored and "lateness" not in each.holds else None,
                 late.submitted_at.isoformat(timespec="seconds") if late.submitted_at else None,
+                *(cell(each) for cell in further.values()),
                 *(each.subtotal([name]) for name in (*code, *written)),
             ]
         )
     return Sheet(rows, gaps_of(grades.standings))
+
+
+def _further_columns(standings: Sequence[Standing]) -> dict[str, Callable[[Standing], Value]]:
+    """By heading, the columns for what only some courses use."""
+    columns: dict[str, Callable[[Standing], Value]] = {}
+    if any(standing.group for standing in standings):
+        columns["group"] = lambda standing: standing.group.name if standing.group else ""
+    if any(standing.adjustment for standing in standings):
+        columns["adjustment"] = lambda standing: standing.adjustment
+    if any(standing.lateness.slip_days_left is not None for standing in standings):
+        columns["slip_days_used"] = lambda each: each.lateness.slip_days if each.knows_slip_days else None
+        columns["slip_days_left"] = lambda each: (
+            each.lateness.slip_days_left if each.knows_slip_days else None
+        )
+    return columns
+
+
+def course_sheet(course: CourseGrades) -> Sheet:
+    """A row for each student, with their points on each lab and their total in percent."""
+    header = ["id", "name", "email", *(lab.name for lab in course.labs), "total", "status", "dropped"]
+    rows: list[list[Value]] = [[*header, *(["slip_days_used", "slip_days_left"] if course.slip_days else [])]]
+    gaps = []
+    for term in course.terms:
+        student, used = term.student, term.slip_days
+        labs = [EXCUSED if part.is_excused else part.points for part in term.parts]
+        dropped = ", ".join(part.lab.name for part in term.parts if part.is_dropped)
+        rows.append([student.id, student.name, student.email, *labs, term.total, term.status, dropped])
+        if course.slip_days:
+            rows[-1] += [used, None if used is None else course.slip_days - used]
+        for part in term.held:
+            for reason, detail in part.holds.items():
+                who = "everyone" if reason == "not graded" else term.label
+                gaps.append(Gap(who, f"{part.lab.name}: {reason}", detail))
+    return Sheet(rows, list(dict.fromkeys(gaps)))
 
 
 def gaps_of(standings: Iterable[Standing]) -> list[Gap]:
@@ -78,30 +119,27 @@ class Owners:
         return found[0] if len(found) == 1 else None
 
 
-def fill(
+def row_gaps(
     grades: LabGrades, table: Table, target: int, owners: Mapping[int, Standing | None]
-) -> tuple[dict[int, Value], list[Gap]]:
-    """The grade for each line. Someone who handed in nothing keeps what the sheet gives them, as "EX"."""
-    cells: dict[int, Value] = {}
-    gaps, placed, excused = [], set(), set()
+) -> list[Gap]:
+    """What an LMS's sheet will lack. For someone who handed in nothing, its own grade or "EX" will do."""
+    gaps, placed, settled = [], set(), set()
     for row in (row for row in table.rows if row.line in owners):
         owner = owners[row.line]
-        if owner and (owner.receipt or owner.final is not None):
+        if owner and (owner.submission or owner.final is not None):
             if owner.id in placed:
                 raise table.error(row, f"this is a second row for {owner.label}. Keep one.")
-            cells[row.line] = owner.final
             placed.add(owner.id)
-        elif cells.setdefault(row.line, row.cells[target]):
-            excused.add(owner and owner.student)
-        elif not owner:
+        elif owner and row.cells[target]:
+            settled.add(owner.id)
+        elif not owner and not row.cells[target]:
             who = " ".join(row.cells[:2])
             gaps.append(Gap(who, "missing", f"Line {row.line} of {table.path.name} has no submission."))
     for each in grades.standings:
-        if each.receipt and each.id not in placed:
+        if each.submission and each.id not in placed and not each.is_excused:
             gaps.append(Gap(each.label, "no row", f"No row of {table.path.name} is known to be theirs."))
-    return cells, gaps_of(
-        each for each in grades.standings if each.receipt or each.student not in excused
-    ) + gaps
+    held = (each for each in grades.standings if each.id not in settled or "missing" not in each.holds)
+    return gaps_of(held) + gaps
 
 
 def require_maximum(table: Table, row: Row, text: str, max_score: float) -> None:

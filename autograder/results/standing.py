@@ -1,5 +1,6 @@
 """Where each student stands on a lab."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
@@ -7,7 +8,8 @@ from decimal import ROUND_HALF_UP, Decimal
 from autograder.lab import Lab
 from autograder.report import Receipt
 from autograder.results.entries import Clearance
-from autograder.results.holds import NEXT_STEPS, Hold, Reason
+from autograder.results.groups import Group
+from autograder.results.holds import ABOUT_TIME, NEXT_STEPS, Hold, Reason
 from autograder.results.lateness import Lateness
 from autograder.results.roster import Student
 from autograder.results.scores import Score, lab_maxima
@@ -17,10 +19,15 @@ from autograder.results.scores import Score, lab_maxima
 class Standing:
     """One row of a grade sheet: a student, their submission, or both."""
 
-    id: str  # the submission's, or the roster's where there is no submission
+    id: str  # of their own submission, or the roster's where they handed in none
     student: Student | None  # None where the roster has no one for the submission
-    receipt: Receipt | None  # None where nothing was handed in
+    receipt: Receipt | None  # None where they handed in nothing themselves
     aliases: tuple[str, ...] = ()  # all that the instructor may call this student
+    submission: str | None = None  # the one that counts for them, which may be a partner's
+    person: str | None = None  # the same in every lab; None where it is unknown who they are
+    group: Group | None = None
+    adjustment: float = 0  # points added to this student's grade alone
+    is_excused: bool = False  # they then have no grade, and no holds
     scores: Mapping[str, Score] = field(default_factory=dict)  # by name; empty unless it was graded
     lateness: Lateness = field(default_factory=Lateness)
     holds: Mapping[Reason, Hold] = field(default_factory=dict)  # what keeps the grade from being final
@@ -40,7 +47,28 @@ class Standing:
 
     @property
     def has_feedback(self) -> bool:
-        return bool(self.receipt) and "out of date" not in self.holds
+        return bool(self.submission) and "out of date" not in self.holds
+
+    @property
+    def page_name(self) -> str:
+        """The name of the student's feedback file. A roster's id may hold any character."""
+        return re.sub(r"[/\\\0]", "_", self.id) + ".html"
+
+    @property
+    def partners(self) -> list[Student]:
+        return [member for member in self.group.members if member != self.student] if self.group else []
+
+    def cleared_as(self, reason: Reason) -> str:
+        """The id under which the log keeps a clearance of this hold. Most serve the whole group."""
+        return self.id if reason == "slip days" else self.submission or self.id
+
+    @property
+    def knows_slip_days(self) -> bool:
+        return self.holds.keys().isdisjoint((*ABOUT_TIME, "slip days"))
+
+    @property
+    def status(self) -> str:
+        return "excused" if self.is_excused else ", ".join(self.holds) or "final"
 
     @property
     def is_scored(self) -> bool:
@@ -70,10 +98,14 @@ class Standing:
         return float(exact.quantize(Decimal("0.01"), ROUND_HALF_UP))
 
     @property
+    def so_far(self) -> float:
+        """The grade as it would be without its holds. An adjustment takes it no lower than 0."""
+        base = self.earned - self.penalty if self.grade_by_hand is None else self.grade_by_hand
+        return max(round(base + self.adjustment, 2), 0)
+
+    @property
     def final(self) -> float | None:
-        if self.holds:
-            return None
-        return round(self.earned - self.penalty, 2) if self.grade_by_hand is None else self.grade_by_hand
+        return None if self.holds or self.is_excused else self.so_far
 
 
 @dataclass(frozen=True)
@@ -87,6 +119,11 @@ class LabGrades:
     @property
     def max_score(self) -> float:
         return sum(lab_maxima(self.lab).values())
+
+    @property
+    def submissions(self) -> set[str]:
+        """Those that count for someone, or still may."""
+        return {standing.submission for standing in self.standings if standing.submission}
 
     def held(self) -> dict[Reason, list[Standing]]:
         """The standings under each hold that any of them has."""

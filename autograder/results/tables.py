@@ -14,6 +14,7 @@ from autograder.errors import CourseError
 from autograder.files import write_whole
 
 MAX_TABLE_MB = 20
+FOR_EXCEL = "utf-8-sig"  # without the byte-order mark, Excel misreads every accented name
 Headings = Mapping[str, Sequence[str]]  # for each field, the headings it goes by, the likeliest first
 Value = str | float | None
 _INVISIBLE = str.maketrans("\xa0", " ", "\ufeff\u200b")  # left by copying from a web page
@@ -89,12 +90,11 @@ def read_table(path: Path, headings: Headings, prose: Sequence[str] = ()) -> Tab
     return Table(path, tuple(header), columns, tuple(rows))
 
 
-def write_table(path: Path, rows: Iterable[Sequence[Value]]) -> None:
+def write_table(path: Path, rows: Iterable[Sequence[Value]], encoding: str = FOR_EXCEL) -> None:
     """`rows` begins with the header. `None` is an empty cell."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
-    # Without the byte-order mark, Excel misreads every accented name.
-    write_whole(path, text.getvalue().encode("utf-8-sig"))
+    write_whole(path, text.getvalue().encode(encoding))
 
 
 def points(value: float) -> str:

@@ -14,11 +14,14 @@ _TIMES = {
 }
 _WORKSHEET = {
     "identifier": ("Identifier",),
+    "name": ("Full name",),
     "email": ("Email address",),
     "number": ("ID number",),
     "time": ("Last modified (submission)",),
     "grade": ("Grade",),
     "maximum": ("Maximum grade",),
+    "graded": ("Last modified (grade)",),
+    "comments": ("Feedback comments",),
 }
 
 

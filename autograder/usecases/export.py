@@ -1,4 +1,4 @@
-"""Writes a lab's final grades for a spreadsheet or an LMS, and its feedback as a zip."""
+"""Writes a lab's final grades for a spreadsheet or an LMS, its feedback as a zip, and the course's totals."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,10 +8,12 @@ from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.pages.feedback import write_zip
 from autograder.platforms import canvas, moodle
-from autograder.results.sheets import Gap, plain_sheet
+from autograder.results.sheets import Gap, course_sheet, plain_sheet
+from autograder.results.shelf import graded_labs
 from autograder.results.tables import write_table
+from autograder.results.totals import work_out_totals
 from autograder.settings import LabSettings
-from autograder.usecases.grades import graded_lab
+from autograder.usecases.grades import graded_lab, lab_grades
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,21 @@ class Exported:
     files: list[Path]  # empty where the gaps stopped the export
     gaps: list[Gap]
     warnings: list[str]
+    next_step: str = ""
+
+
+def export_course(course: Course, leave_empty: bool = False) -> Exported:
+    """Writes exports/course.csv, or nothing if a total is not final, unless `leave_empty`."""
+    grades = {lab: lab_grades(course, lab) for lab in graded_labs(course)}
+    if not grades:
+        raise CourseError("Nothing has been graded. Run `autograder grade LAB PATH` first.")
+    sheet = course_sheet(work_out_totals(course, grades))
+    warnings = [f"{lab}: {warning}" for lab in grades for warning in grades[lab].warnings]
+    if sheet.gaps and not leave_empty:
+        return Exported([], sheet.gaps, warnings)
+    path = course.root / "exports/course.csv"
+    write_table(path, sheet.rows)
+    return Exported([path], sheet.gaps, warnings)
 
 
 def export_lab(
@@ -64,8 +81,12 @@ def export_lab(
             return Exported([], gaps, warnings)
         files = [folder / name for name in sheets]
         for name, table in sheets.items():
-            write_table(folder / name, table.rows)
+            write_table(folder / name, table.rows, table.encoding)
+            warnings += table.warnings
         if "feedback" in formats:
             files.append(folder / "feedback.zip")
-            write_zip(opened.records, grades, files[-1])
-    return Exported(files, gaps, warnings)
+            names = moodle.feedback_names(grades, worksheet)
+            write_zip(opened.records, grades, files[-1], lambda each: names.get(each.id, each.page_name))
+        if worksheet and "moodle.csv" in sheets:
+            warnings += moodle.note_use(course.root, lab, worksheet)
+    return Exported(files, gaps, warnings, moodle.HOW_TO_UPLOAD if "moodle.csv" in sheets else "")

@@ -1,32 +1,43 @@
 """Prepares what goes back to students' repositories."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 from autograder.course import Course
 from autograder.errors import CourseError
-from autograder.pages.feedback import feedback_folder, write_pages
-from autograder.report import Report
+from autograder.files import write_whole
+from autograder.pages.feedback import feedback_folder, grades_differ, group_page, write_pages
+from autograder.platforms.github.feedback import Page
 from autograder.results.matching import match
-from autograder.results.roster import Student
+from autograder.results.roster import Student, id_key
 from autograder.usecases.grades import graded_lab
 
 
-def feedback_to_return(
-    course: Course, lab: str, roster: Sequence[Student]
-) -> tuple[Path, dict[Student, list[Report]]]:
-    """Updates the feedback pages. Returns their folder, and each student's reports without the answers."""
+def feedback_to_return(course: Course, lab: str, roster: Sequence[Student]) -> dict[Student, list[Page]]:
+    """Updates the feedback pages, and returns each student's."""
     folder = feedback_folder(course, lab)
     if not any(folder.glob("*.html")):
         raise CourseError(f"{folder} holds no feedback. Run `autograder feedback {lab}` first.")
+    own: dict[Student, list[Page]] = {}
     with graded_lab(course, lab) as opened:
-        grades = opened.sync()
-        write_pages(opened.records, grades)
-        reports = [opened.records.shelf.summary(each.id).report for each in grades.standings if each.receipt]
-    # A page is named after the submission, whose id may be any of its student's names, or another's.
-    owners = match({report.student: report.receipt for report in reports}, roster, {})
-    own: dict[Student, list[Report]] = {}
-    for report in reports:
-        if report.student in owners:
-            own.setdefault(owners[report.student], []).append(report)
-    return folder, own
+        grades, records = opened.sync(), opened.records
+        write_pages(records, grades)
+        # A page is named after the submission, whose id may be any of its student's names, or another's.
+        owners = match({each.id: each.receipt for each in grades.standings if each.receipt}, roster, {})
+        by_id = {id_key(student.id): student for student in roster}
+        sharing = defaultdict(list)
+        for standing in grades.standings:
+            sharing[standing.submission].append(standing)
+        for standing in grades.standings:
+            owner = owners.get(standing.id) if standing.receipt else by_id.get(standing.person or "")
+            if not owner or not standing.submission:
+                continue
+            page = Page(records.shelf.summary(standing.submission).report, folder / standing.page_name)
+            if standing.partners and standing.has_feedback:
+                members = sharing[standing.submission]
+                shared = course.state / "group-pages" / lab / f"{standing.submission}.html"
+                if standing.id == standing.submission:
+                    write_whole(shared, group_page(records, grades, members))
+                page = Page(page.report, page.path, standing.partners, shared, grades_differ(members))
+            own.setdefault(owner, []).append(page)
+    return own

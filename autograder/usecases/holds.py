@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.results import marks
 from autograder.results.clearing import clearing, marking
+from autograder.results.entries import Entry
 from autograder.results.grades import work_out_grades
 from autograder.results.holds import NEXT_STEPS, Reason
 from autograder.results.matching import index
@@ -28,33 +30,37 @@ class ClearRequest:
 
 
 def clear(course: Course, lab: str, request: ClearRequest) -> list[Standing]:
-    """Clears a hold for each student, or for none. Returns where those students then stand."""
+    """Clears a hold for each student, or for none. Returns where they and their partners then stand."""
     with graded_lab(course, lab) as opened:
         opened.sync()
         cleared = clear_holds(opened.records, request)
-        return [standing for standing in opened.sync().standings if standing.id in cleared]
+        standings = opened.sync().standings
+    return [standing for standing in standings if standing.id in cleared or standing.submission in cleared]
 
 
 def clear_holds(records: Records, request: ClearRequest) -> list[str]:
-    """Writes the clearances to the log alone. Returns the ids of the standings."""
+    """Writes the clearances to the log alone. Returns the ids under which the log keeps them."""
     if not request.reason.strip():
         raise CourseError("Give a reason. It goes into the log.")
     hold = _hold_named(request.hold) if request.hold else None
+    found: dict[tuple[str, str], list[Entry]] = {}  # once for a group
     with records.writing() as entries:
-        standings = _chosen(work_out_grades(records), request.students, hold)
-        for standing in standings:
+        for standing in _chosen(work_out_grades(records), request.students, hold):
             if request.answer and request.score is not None:
-                entries.append(
+                found[standing.submission or standing.id, request.answer] = [
                     marking(records, standing, request.answer, request.score, request.author, request.reason)
-                )
+                ]
             elif request.answer:
                 raise CourseError(f"Give the score for {request.answer}.")
             else:
                 own = _hold_of(standing, hold)
                 if request.facts not in (None, standing.holds[own].facts):
                     raise CourseError(f"The hold on {standing.label} has changed. Look at it again.")
-                entries += clearing(records, standing, own, request.author, request.reason, request.score)
-    return [standing.id for standing in standings]
+                found[standing.cleared_as(own), own] = clearing(
+                    records, standing, own, request.author, request.reason, request.score
+                )
+        entries += chain.from_iterable(found.values())
+    return [owner for owner, _ in found]
 
 
 def rescale(course: Course, lab: str, name: str) -> int:

@@ -5,6 +5,7 @@ import pytest
 from autograder.intake.submission import Submission
 from autograder.report import Receipt, Report
 from autograder.usecases.grades import write_feedback
+from autograder.usecases.holds import ClearRequest, clear
 from autograder.usecases.record import record
 
 NOON = "2026-02-02T12:00:00Z"
@@ -105,3 +106,39 @@ def test_a_wrong_prefix_does_not_replace_the_feedback_on_another_lab(hub, ada, g
     other = hub.create("other-ada", ada.bare)
     assert "came from school/toy-ada" in give("--prefix", "other")
     assert not other.git("for-each-ref", "refs/heads/graded")
+
+
+@pytest.fixture
+def pair(toy):
+    """Ada and Bob are a group. Its work gets 20, and Bob loses 7 of them."""
+
+    def graded_from(repository):
+        toy.save("roster.csv", b"id,github\ns1,ada\ns2,bob\n")
+        toy.save("groups.csv", b"group,id\nRed,s1\nRed,s2\n")
+        toy.save("course.toml", b'seed = 1\n[labs.toy]\ngroups = "groups.csv"\nadjustments.s2 = -7\n')
+        graded(toy, "ada", "A note.", platform="github", repository=f"school/{repository}")
+        clear(toy.course, "toy", ClearRequest(["s2"], "Read on paper.", "staff", score=20))
+        write_feedback(toy.course, "toy")
+
+    return graded_from
+
+
+def test_a_groups_repository_gets_no_members_own_grade(toy, hub, pair, give):
+    pair("toy-red")
+    repo = hub.create("toy-red")
+    repo.push(NOON, {"toy.ipynb": toy.solved()})
+    assert "grades differ" in give()
+    page = repo.git("show", "graded:feedback.html")
+    assert ('id="total">20 ' in page, "Group Red" in page, "before any late penalty" in page) == (True,) * 3
+
+    toy.save("course.toml", b'seed = 1\n[labs.toy]\ngroups = "groups.csv"\n')
+    assert "grades differ" not in give()
+    assert "before any late penalty" not in repo.git("show", "graded:feedback.html")
+
+
+def test_a_partner_gets_their_page_in_a_repository_of_their_own(toy, hub, ada, pair, give):
+    pair("toy-ada")
+    bob = hub.create("toy-bob", ada.bare)
+    assert "2 returned" in give()
+    assert 'id="total">13 ' in bob.git("show", "graded:feedback.html")
+    assert 'id="total">20 ' in ada.git("show", "graded:feedback.html")

@@ -17,6 +17,7 @@ from autograder.cli import main
 from autograder.commands.changes import say_recorded
 from autograder.grading.batch import grade_class
 from autograder.grading.grader import Grader
+from autograder.grading.provenance import suite_digests
 from autograder.platforms.downloads import find_submissions
 from autograder.sandbox.confinement import offered
 from autograder.usecases.grades import lab_grades
@@ -100,6 +101,23 @@ class Term:
             say_recorded(record(self.toy.course, "toy", submissions, reports))
         return text.getvalue()
 
+    def add_lab(self, name):
+        """A copy of the toy lab."""
+        self.toy.save(f"source/{name}/{name}.ipynb", self.toy.course.master("toy"))
+        shutil.copytree(self.root / "tests/hidden/toy", self.root / "tests/hidden" / name)
+
+    def grade_copy(self, lab, times, **answers):
+        """Record a copy of the toy lab, handed in by these students at these times, with the toy's grader."""
+        for student, time in times.items():
+            self.toy.save(f"{lab}/{student}/toy/toy.ipynb", self.toy.solved(**answers))
+            if time:
+                self.write(f"{lab}/{student}/toy/timestamp.txt", time)
+        submissions, reports = self.graded(lab)
+        course = self.toy.course
+        origin = reports[0].provenance.model_copy(update={"suites": suite_digests(course, course.lab(lab))})
+        copies = [report.model_copy(update={"lab": lab, "provenance": origin}) for report in reports]
+        record(course, lab, submissions, copies)
+
     def gradebook(self):
         from nbgrader.api import Gradebook
 
@@ -113,8 +131,8 @@ class Term:
             book.find_comment(cell.removeprefix("check_"), "toy", "toy", student).manual_comment = comment
             book.db.commit()
 
-    def standings(self):
-        return {each.id: each for each in lab_grades(self.toy.course, "toy").standings}
+    def standings(self, lab="toy"):
+        return {each.id: each for each in lab_grades(self.toy.course, lab).standings}
 
     def holds(self, student):
         return {reason: hold.detail for reason, hold in self.standings()[student].holds.items()}
@@ -128,12 +146,12 @@ class Term:
         assert outcome.code == 0, outcome.text
         return outcome.text
 
-    def finals(self):
+    def finals(self, lab="toy"):
         """Each student's final grade, or else why there is none."""
-        return {id: ", ".join(each.holds) or each.final for id, each in self.standings().items()}
+        return {id: ", ".join(each.holds) or each.final for id, each in self.standings(lab).items()}
 
-    def rows(self, name):
-        with (self.root / "exports/toy" / name).open(encoding="utf-8-sig", newline="") as file:
+    def rows(self, name, lab="toy"):
+        with (self.root / "exports" / lab / name).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file, strict=True))
 
     @contextlib.contextmanager

@@ -99,7 +99,6 @@ def test_the_gradebook_of_canvas_is_filled_in(request, origin, column):
         "Points Possible,,,,,25",
         '"Ple, Sam",101,0417,s01,A,15',
         '"Ple, Sam",102,0418,s02,A,9',
-        '"Excused, Synthetic",103,0419,s03,B,EX',
     ]
 
 
@@ -131,9 +130,9 @@ def test_a_translated_worksheet_is_filled_in_by_email(from_folders):
     assert "--column" in term.call("export", "toy", "--sheet", "sheet.csv").text
     assert term.call("export", "toy", "--sheet", "sheet.csv", "--column", "Bewertung").code == 0
     assert (term.root / "exports/toy/moodle.csv").read_text(encoding="utf-8-sig").splitlines() == [
-        MOODLE.splitlines()[0].replace(";", ","),
-        'Teilnehmer/in11,Sam Ple,s01@example.org,15,"25,00",-,Gut; weiter so',
-        'Teilnehmer/in12,Sam Ple,s02@example.org,9,"25,00",-,',
+        MOODLE.splitlines()[0].replace(";", ",").removesuffix(",Feedback als Kommentar"),
+        'Teilnehmer/in11,Sam Ple,s01@example.org,15,"25,00",-',
+        'Teilnehmer/in12,Sam Ple,s02@example.org,9,"25,00",-',
     ]
 
     term.mark("s01", "reflection_1", 5, extra=6)

@@ -4,11 +4,14 @@ The branch holds no workflow, so a push to it starts none, and the student's own
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.platforms.github.git import STAFF_EMAIL
-from autograder.platforms.github.repositories import Clone, Outcome
+from autograder.platforms.github.repositories import Clone, Outcome, Repositories
+from autograder.platforms.github.teams import alone
 from autograder.report import Report
+from autograder.results.roster import Student
 
 RETURNED, WOULD_RETURN, UNCHANGED, SKIPPED = "returned", "would return", "unchanged", "skipped"
 _README = """# Your feedback on {lab}
@@ -20,15 +23,31 @@ The course staff write this branch. Keep your own work on the default branch.
 """
 
 
+@dataclass(frozen=True)
+class Page:
+    """One student's feedback on one submission."""
+
+    report: Report  # without its answers
+    path: Path
+    partners: Sequence[Student] = ()
+    shared_path: Path | None = None  # for a repository that the partners can read too
+    shared_lacks_grade: bool = False
+
+
 def return_feedback(
-    clone: Clone, reports: Sequence[Report], pages: Path, branch: str, dry_run: bool
+    repositories: Repositories, clone: Clone, pages: Sequence[Page], branch: str, dry_run: bool
 ) -> Outcome:
-    """`reports` are all that are this student's, and `pages` is the folder of the class's feedback."""
-    if obstacle := _obstacle(clone, reports, pages):
+    """Pushes the page of a student or a group. `pages` are all that are theirs."""
+    if obstacle := _obstacle(repositories, clone, pages):
         return Outcome(SKIPPED, obstacle)
-    git, repository, lab = clone.git, clone.repository, reports[0].lab
+    own, git, repository, lab = pages[0], clone.git, clone.repository, pages[0].report.lab
+    # A repository that is named after one member may still be the group's.
+    origin = (own.report.receipt.repository or "").lower()
+    is_shared = clone.team.is_group or origin == repository.full_name.lower()
+    page = (own.shared_path if is_shared and own.shared_path else own.path).read_bytes()
     where = f"{repository.full_name}, branch {branch}"
-    page = (pages / f"{reports[0].student}.html").read_bytes()
+    if is_shared and own.shared_lacks_grade:
+        where += f". The members' grades differ, so send each their own page from feedback/{lab}/."
     listing = ""
     for name, content in {"README.md": _README.format(lab=lab).encode(), "feedback.html": page}.items():
         listing += f"100644 blob {git.text('hash-object', '-w', '--stdin', stdin=content)}\t{name}\n"
@@ -54,16 +73,17 @@ def return_feedback(
     return Outcome(RETURNED, where)
 
 
-def _obstacle(clone: Clone, reports: Sequence[Report], pages: Path) -> str | None:
-    name = clone.repository.full_name
-    if not reports:
+def _obstacle(repositories: Repositories, clone: Clone, pages: Sequence[Page]) -> str | None:
+    name, submissions = clone.repository.full_name, dict.fromkeys(page.report.student for page in pages)
+    if not pages:
         return "No submission of theirs has been graded."
-    if len(reports) > 1:
-        return f"{' and '.join(report.student for report in reports)} are both theirs. Remove one."
-    (report,) = reports
-    if not (pages / f"{report.student}.html").is_file():
+    if len(submissions) > 1:
+        return f"{' and '.join(submissions)} are both theirs. Clear that hold for the one that counts."
+    report = pages[0].report
+    if not pages[0].path.is_file():
         return f"There is no page for {report.student}. Run `autograder feedback {report.lab}`."
-    if (origin := report.receipt.repository or name).lower() != name.lower():
+    theirs = [name, *(repositories.name(alone(partner)) for partner in pages[0].partners)]
+    if (origin := report.receipt.repository or name).lower() not in map(str.lower, theirs):
         return f"The graded work came from {origin}, not {name}. Check --prefix, or collect and grade again."
     if not clone.repository.private:
         return f"{name} is public, and a grade is not. Make it private."

@@ -17,7 +17,7 @@ from autograder.results.grades import work_out_grades
 from autograder.results.lateness import due_date
 from autograder.results.nbgrader_dates import WHOLE_LAB, extension_seconds, unanswered
 from autograder.results.records import Records
-from autograder.results.standing import LabGrades
+from autograder.results.standing import LabGrades, Standing
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,17 @@ def register_lab(course: Course, lab: str) -> None:
         opened.sync_marks()
 
 
+def _in_the_gradebook(grades: LabGrades) -> list[Standing]:
+    """The standings whose own submission has scores. nbgrader knows no groups."""
+    return [
+        standing for standing in grades.standings if standing.scores and standing.id == standing.submission
+    ]
+
+
 def _our_dates(records: Records, grades: LabGrades) -> dict[str, float | None]:
     """The due date and each extension, by course.toml."""
     due = due_date(records.course.settings, records.lab.name)
-    extensions = {
-        standing.id: extension_seconds(standing) for standing in grades.standings if standing.scores
-    }
+    extensions = {standing.id: extension_seconds(standing) for standing in _in_the_gradebook(grades)}
     return {WHOLE_LAB: due.timestamp() if due else None, **extensions}
 
 
@@ -104,10 +109,9 @@ def _write_dates(book: Gradebook, records: Records, grades: LabGrades) -> None:
         if entry := unanswered(records.log, submission, ours):
             dates[submission] = entry.theirs
     book.set_due(dates[WHOLE_LAB])
-    for standing in grades.standings:
-        if standing.scores:
-            student = gradebook_id(standing.id)
-            book.set_lateness(student, standing.lateness.submitted_at, dates[standing.id], standing.penalty)
-            if standing.name:
-                book.set_name(student, standing.name, standing.student.email if standing.student else "")
+    for standing in _in_the_gradebook(grades):
+        student = gradebook_id(standing.id)
+        book.set_lateness(student, standing.lateness.submitted_at, dates[standing.id], standing.penalty)
+        if standing.name:
+            book.set_name(student, standing.name, standing.student.email if standing.student else "")
     book.note_dates(dates)
