@@ -110,6 +110,36 @@ def test_the_class_report(course, page):
     assert ODD in page.inner_text("header")
 
 
+def test_the_class_report_agrees_with_the_sheet_and_names_who_needs_a_word(term, page):
+    term.hand_in("s01", mean_dose=term.unguarded)
+    term.hand_in("s02", Chart="class Chart:\n    def __init__(self):\n        while True:\n            pass")
+    term.grade()
+    term.mark("s01", "check_mean_dose", 1)
+    with term.gradebook() as book:
+        book.find_submission_notebook("toy", "toy", "s01").flagged = True
+        book.db.commit()
+    assert term.call("summary", "toy").code == term.call("export", "toy").code == 0
+    visit(page, term.root / "exports/toy/class-report.html")
+    assert page.locator("#attention h3").all_inner_texts() == [
+        "Flagged in formgrader: 1",
+        "Ran out of time: 1",
+    ]
+    assert page.locator("a").count() == 0  # there is no feedback page to link to yet
+    assert [row["mean_dose"] for row in term.rows("grades.csv")] == ["1", "4"]
+    assert "Mean 2.5 of 4" in page.inner_text("#exercises")
+
+
+def test_a_function_under_another_name_is_explained_at_its_exercise(term, page):
+    term.hand_in(
+        "s01", spread="def my_spread(doses):\n    return max(abs(d - mean_dose(doses)) for d in doses)"
+    )
+    term.grade()
+    term.call("feedback", "toy")
+    visit(page, term.root / "feedback/toy/s01.html")
+    assert "Cell 7 does not define spread. Keep that name" in page.inner_text("#spread .notice")
+    assert "def my_spread" in page.inner_text("#spread .code")
+
+
 @pytest.fixture
 def formgrader(course, browser, tmp_path):
     command = [sys.executable, "-m", "autograder", "formgrader", "--no-browser", "--port", "18888"]
