@@ -62,7 +62,7 @@ def feedback_names(grades: LabGrades, worksheet: Path | None) -> dict[str, str]:
 
 
 def note_use(root: Path, lab: str, worksheet: Path) -> list[str]:
-    """Remembers that this worksheet was filled in. Returns a warning if it had been before."""
+    """Remembers that this worksheet was used for an export. Returns a warning if it had been before."""
     table, _ = read_worksheet(worksheet)
     digest = hashlib.sha256(repr((lab, sorted(row.cells for row in table.rows))).encode()).hexdigest()
     path = marks_folder(root) / "worksheets.txt"

@@ -87,6 +87,7 @@ def export_lab(
             files.append(folder / "feedback.zip")
             names = moodle.feedback_names(grades, worksheet)
             write_zip(opened.records, grades, files[-1], lambda each: names.get(each.id, each.page_name))
-        if worksheet and "moodle.csv" in sheets:
-            warnings += moodle.note_use(course.root, lab, worksheet)
+        if worksheet and {"moodle", "feedback"} & set(formats):
+            used_before = moodle.note_use(course.root, lab, worksheet)
+            warnings += used_before if "moodle" in formats else []
     return Exported(files, gaps, warnings, moodle.HOW_TO_UPLOAD if "moodle.csv" in sheets else "")

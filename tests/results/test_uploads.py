@@ -198,3 +198,12 @@ def test_moodle_takes_a_regrade_from_a_new_worksheet(lab):
     for student in ("ann", "bo", "cy", "ed"):
         assert f"feedback for {student}<" in moodle.records[student].page
     assert {moodle.records[student].comment for student in ("bo", "di")} == {"- See me"}
+
+
+def test_moodle_skips_grades_that_follow_the_feedback(lab):
+    moodle = Moodle({})
+    lab.write("worksheet.csv", moodle.download())
+    export(lab, "--sheet", "worksheet.csv", "--format", "feedback")
+    moodle.upload_feedback(lab.root / "exports/toy/feedback.zip")
+    assert "used for an export before" in export(lab, "--sheet", "worksheet.csv", "--format", "moodle")
+    assert moodle.upload(lab.root / "exports/toy/moodle.csv") == 0
