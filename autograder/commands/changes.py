@@ -19,7 +19,7 @@ from autograder.usecases.record import Change, Recorded, preview_rule, record
 def record_and_say(
     course: Course, lab: str, submissions: Sequence[Submission], files: Sequence[Path], change_rule: bool
 ) -> None:
-    """Records the reports in `files`. A change of rule is previewed, and made only if a person agrees."""
+    """Record the reports in `files`. A change of rule is previewed, and made only if a person agrees."""
     if change_rule:
         changes = preview_rule(course, lab, map(read_report, files))
         rows = [_row(change, change.submission) for change in changes]
@@ -31,7 +31,7 @@ def record_and_say(
 
 
 def say_recorded(recorded: Recorded) -> None:
-    """Says who gains and who loses what, and who needs a person."""
+    """Say who gains and who loses what, and who needs a person."""
     grades = recorded.grades
     say(f"Recorded {recorded.count - len(recorded.kept)} in the gradebook and in reports/{grades.lab.name}/.")
     if recorded.kept:
@@ -49,7 +49,7 @@ def say_recorded(recorded: Recorded) -> None:
 
 
 def say_holds(grades: LabGrades) -> None:
-    """Says who is late, and who needs a person."""
+    """Say who is late, and who needs a person."""
     if late := [
         standing for standing in grades.standings if standing.lateness.percent and not standing.is_excused
     ]:

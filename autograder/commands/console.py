@@ -26,14 +26,17 @@ def plain(text: str) -> str:
 
 
 def say(text: str = "", style: str | None = None) -> None:
+    """Print a line, with no character of it read as markup or as a terminal's command."""
     _console().print(plain(text), style=style, soft_wrap=True)
 
 
 def problem(text: str) -> None:
+    """Print a line in red, on standard error."""
     _console(stderr=True).print(plain(text), style="red", soft_wrap=True)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print rows under their headers."""
     # The frame keeps a cell's text from ever starting a line.
     grid = Table(box=box.ROUNDED)
     for header in headers:
@@ -44,6 +47,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
+    """Yield the items, and show a progress bar on standard error."""
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=_console(stderr=True), refresh_per_second=4) as bar:
         yield from bar.track(items, total=total, description=description)

@@ -75,7 +75,7 @@ def grade_paths(
     platform: str | None = None,
     change_rule: bool = False,
 ) -> bool:
-    """Grades and prints. Returns whether every submission was graded."""
+    """Grade and print. Return whether every submission was graded."""
     from autograder.platforms.downloads import find_submissions
     from autograder.report import read_report
     from autograder.results.records import lab_rulings

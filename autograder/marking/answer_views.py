@@ -25,7 +25,7 @@ blueprint = Blueprint("answers", __name__, url_prefix="/labs/<lab>/mark/<name>")
 
 @blueprint.get("/next")
 def next_unmarked(lab: str, name: str) -> ResponseReturnValue:
-    """Goes to the next answer that needs marking, or to the question's list when there is none."""
+    """Go to the next answer that needs marking, or to the question's list when there is none."""
     with at_desk(lab, name) as desk:
         submission = desk.hand_out(name, marker().name, desk.submissions.get(request.args.get("after", "")))
         if submission:
@@ -35,7 +35,7 @@ def next_unmarked(lab: str, name: str) -> ResponseReturnValue:
 
 @blueprint.get("/")
 def pile(lab: str, name: str) -> str:
-    """Lists a question's answers in the order of marking."""
+    """List a question's answers in the order of marking."""
     with at_desk(lab, name) as desk:
         later = [*desk.guides][[*desk.guides].index(name) + 1 :] if name in desk.guides else []
         following = next((other for other in later if desk.pile(other).waiting), None)
@@ -45,6 +45,7 @@ def pile(lab: str, name: str) -> str:
 
 @blueprint.get("/<key>")
 def answer(lab: str, name: str, key: str) -> str:
+    """Show one answer beside its question, model answer and rubric."""
     with at_desk(lab, name) as desk:
         submission = submission_of(desk, key)
         shown, records = reading(desk, name, submission), desk.records
@@ -77,6 +78,7 @@ def answer(lab: str, name: str, key: str) -> str:
 
 @blueprint.post("/<key>")
 def save_mark(lab: str, name: str, key: str) -> ResponseReturnValue:
+    """Store the mark that a page sends. Reply with 409 if the answer or its mark has changed meanwhile."""
     try:
         draft = Draft.model_validate_json(request.get_data())
     except ValidationError:
@@ -93,7 +95,7 @@ def save_mark(lab: str, name: str, key: str) -> ResponseReturnValue:
 
 @blueprint.get("/<key>/status")
 def status(lab: str, name: str, key: str) -> ResponseReturnValue:
-    """Tells an open page whether its answer has changed, and keeps the answer from other markers."""
+    """Tell an open page whether its answer has changed, and keep the answer from other markers."""
     with at_desk(lab, name) as desk:
         submission = submission_of(desk, key)
         return jsonify(status=_status(desk, name, submission, current_score(desk.records, submission, name)))
@@ -101,6 +103,7 @@ def status(lab: str, name: str, key: str) -> ResponseReturnValue:
 
 @blueprint.get("/<key>/notebook")
 def notebook(lab: str, name: str, key: str) -> str:
+    """Show the whole notebook that an answer comes from."""
     with at_desk(lab, name) as desk:
         return page("notebook.html", lab=lab, name=name, cells=whole_notebook(desk, submission_of(desk, key)))
 

@@ -30,6 +30,7 @@ _EXPLANATIONS = {
 
 
 def create_app(root: Path) -> Flask:
+    """Build the marking application for the course in `root`."""
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = 1 << 20
     app.extensions["office"] = Office(root)
@@ -44,7 +45,7 @@ def create_app(root: Path) -> Flask:
 
 
 def _cookie_name() -> str:
-    """A browser sends a host's cookies to all of its ports, so each course has a name of its own."""
+    """Name the sign-in cookie after the course, since a browser sends a host's cookies to all its ports."""
     return "autograder-" + hashlib.sha256(bytes(office().root)).hexdigest()[:12]
 
 

@@ -23,12 +23,12 @@ CLAIM_SECONDS = 150
 
 
 def answer_key(lab: str, submission: str) -> str:
-    """Stands for a submission in addresses and sheets, which must not give away whose it is."""
+    """Stand for a submission in addresses and sheets, which must not give away whose it is."""
     return hashlib.sha256(f"{lab}/{submission}".encode()).hexdigest()[:12]
 
 
 def needs_marking(score: Score) -> bool:
-    """A flagged answer waits for whoever looks at the flags, so it is not handed out."""
+    """Tell whether an answer is handed out to markers. A flagged one waits for whoever reads the flags."""
     return score.hold not in (None, "flagged")
 
 
@@ -41,10 +41,12 @@ class Pile:
 
     @property
     def waiting(self) -> int:
+        """How many answers still need marking."""
         return sum(map(needs_marking, self.scores.values()))
 
     @property
     def flagged(self) -> list[str]:
+        """The submissions whose answer is flagged, in order."""
         return [submission for submission in self.order if self.scores[submission].hold == "flagged"]
 
 
@@ -64,7 +66,7 @@ class Desk:
 
     @contextmanager
     def in_use(self) -> Iterator["Desk"]:
-        """Waits for other requests, and takes in whatever other commands have changed."""
+        """Wait for other requests, and take in whatever other commands have changed."""
         with self._lock:
             self._follow_the_course()
             self.records.catch_up()
@@ -72,10 +74,11 @@ class Desk:
             yield self
 
     def key(self, submission: str) -> str:
+        """Return the key that stands for a submission in addresses and sheets."""
         return answer_key(self.lab, submission)
 
     def label(self, submission: str) -> str:
-        """The student's name and the submission's id."""
+        """Return the student's name and the submission's id."""
         course = self.records.course
         roster = course.root / (course.settings.roster or "roster.csv")
         stamp = (self._shelf_stamp, roster.stat().st_mtime_ns if roster.exists() else None)
@@ -85,7 +88,7 @@ class Desk:
         return self._labels[1].get(submission, submission)
 
     def scores(self, name: str) -> dict[str, Score]:
-        """The score of each answer to `name`, by submission."""
+        """Return the score of each answer to `name`, by submission."""
         maxima, log = self.records.maxima, self.records.log
         found = {
             submission: score_of(name, maxima, summary, log)
@@ -94,6 +97,7 @@ class Desk:
         return {submission: score for submission, score in found.items() if score}
 
     def pile(self, name: str) -> Pile:
+        """Return the answers to `name`, with alike ones next to each other."""
         scores = self.scores(name)
         stamp = [(submission, score.version, score.answer.auto_score) for submission, score in scores.items()]
         if name not in self._orders or self._orders[name][0] != stamp:
@@ -102,7 +106,7 @@ class Desk:
         return Pile(self._orders[name][1], scores)
 
     def hand_out(self, name: str, marker: str, after: str | None) -> str | None:
-        """The next answer that needs marking and that no one else has open. It is now this marker's."""
+        """Give the marker the next answer that needs marking and that no one else has open."""
         pile, taken = self.pile(name), self._taken(name, marker)
         start = pile.order.index(after) + 1 if after and after in pile.scores else 0
         for submission in pile.order[start:] + pile.order[:start]:
@@ -113,17 +117,18 @@ class Desk:
         return None
 
     def claim(self, name: str, marker: str, submission: str) -> str | None:
-        """Notes that the marker has this answer open. Returns another marker who has it open too."""
+        """Note that the marker has this answer open. Return another marker who has it open too."""
         self._claims[name, marker] = submission, time.monotonic() + CLAIM_SECONDS
         return self._taken(name, marker).get(submission)
 
     def close(self) -> None:
+        """Close the lab's records."""
         with self._lock:
             if self._course_stamp:
                 self.records.close()
 
     def _taken(self, name: str, marker: str) -> dict[str, str]:
-        """The other markers, by the submission whose answer to `name` they have open."""
+        """Return the other markers, by the submission whose answer to `name` they have open."""
         now = time.monotonic()
         return {
             submission: other

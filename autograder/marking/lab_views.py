@@ -36,12 +36,14 @@ class Progress:
 
 @blueprint.get("/")
 def home() -> ResponseReturnValue:
+    """List the graded labs, or go straight to the only one."""
     labs = graded_labs(office().course)
     return redirect(url_for(".overview", lab=labs[0])) if len(labs) == 1 else page("labs.html", labs=labs)
 
 
 @blueprint.get("/labs/<lab>/")
 def overview(lab: str) -> str:
+    """Show a lab's progress by question, and to instructors each marker's mean."""
     _read_in(lab)
     with at_desk(lab) as desk:
         rows = [_progress(desk, name) for name in desk.records.maxima]
@@ -58,6 +60,7 @@ def overview(lab: str) -> str:
 @blueprint.get("/labs/<lab>/holds")
 @instructors_only
 def holds(lab: str) -> str:
+    """List the held grades, each with the form that clears it."""
     _read_in(lab)
     with at_desk(lab) as desk:
         log, maxima = desk.records.log, desk.records.maxima
@@ -78,6 +81,7 @@ def holds(lab: str) -> str:
 @blueprint.post("/labs/<lab>/holds")
 @instructors_only
 def clear(lab: str) -> ResponseReturnValue:
+    """Clear one hold for the chosen students."""
     form = request.form
     with at_desk(lab) as desk:
         score = parse_points(form.get("score", ""))
@@ -97,6 +101,7 @@ def clear(lab: str) -> ResponseReturnValue:
 @blueprint.post("/labs/<lab>/move")
 @instructors_only
 def move(lab: str) -> ResponseReturnValue:
+    """Move the marks of a renamed question to its new name."""
     with at_desk(lab) as desk:
         move_marks(desk.records, request.form["old"], request.form["new"], marker().name)
     return redirect(url_for(".holds", lab=lab))
@@ -105,6 +110,7 @@ def move(lab: str) -> ResponseReturnValue:
 @blueprint.get("/labs/<lab>/students")
 @instructors_only
 def students(lab: str) -> str:
+    """List the students with their grades."""
     with at_desk(lab) as desk:
         return page("students.html", lab=lab, grades=work_out_grades(desk.records), key=desk.key)
 
@@ -112,7 +118,7 @@ def students(lab: str) -> str:
 @blueprint.get("/labs/<lab>/students/<key>")
 @instructors_only
 def student(lab: str, key: str) -> str:
-    """One student's scores and their whole history, as a request for a regrade needs."""
+    """Show one student's scores and their whole history, as a request for a regrade needs."""
     with at_desk(lab) as desk:
         grades = work_out_grades(desk.records)
         standing = _standing(desk, grades, key)

@@ -38,6 +38,7 @@ class Team:
         self._path = marks_folder(root) / "markers.json"
 
     def markers(self) -> list[Marker]:
+        """Read everyone who has a sign-in link."""
         try:
             return _MARKERS.validate_json(self._path.read_bytes())
         except FileNotFoundError:
@@ -46,13 +47,14 @@ class Team:
             raise CourseError(f"{self._path} is damaged. Delete it, and give out new links.") from error
 
     def find(self, token: str) -> Marker | None:
+        """Return the marker whose link has this token, or None."""
         given = token.encode(errors="replace")
         return next(
             (marker for marker in self.markers() if hmac.compare_digest(marker.token.encode(), given)), None
         )
 
     def instructor(self) -> Marker:
-        """The first instructor. If there is none, the person who runs the command becomes one."""
+        """Return the first instructor. If there is none, the person who runs the command becomes one."""
         with self._editing() as markers:
             if not any(marker.is_instructor for marker in markers):
                 name = local_user()
@@ -63,6 +65,7 @@ class Team:
         return next(marker for marker in markers if marker.is_instructor)
 
     def add(self, name: str, is_instructor: bool = False) -> Marker:
+        """Add a marker, with a new sign-in token."""
         name = " ".join(name.split())
         if not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
             raise CourseError(f"Give the marker a name of up to {MAX_NAME_CHARACTERS} characters.")
@@ -75,7 +78,7 @@ class Team:
         return markers[-1]
 
     def revoke(self, name: str) -> None:
-        """Ends a marker's link. Their marks stay."""
+        """End a marker's link. Their marks stay."""
         with self._editing() as markers:
             if all(marker.name != name for marker in markers):
                 raise CourseError(f"There is no marker called {name}.")

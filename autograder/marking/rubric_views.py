@@ -22,6 +22,7 @@ _FIELDS = ("id", "group", "text", "points", "note", "kind")
 
 @blueprint.get("/")
 def show(lab: str, name: str) -> str:
+    """Show a question's rubric as a form."""
     with at_desk(lab, name) as desk:
         rubric = _rubric(desk, name)
         return _page(desk, name, [*map(_as_row, rubric.items), _empty_row()], rubric.id)
@@ -29,7 +30,7 @@ def show(lab: str, name: str) -> str:
 
 @blueprint.post("/")
 def edit(lab: str, name: str) -> ResponseReturnValue:
-    """Saves the whole rubric. If that changes scores, it first shows whose."""
+    """Save the whole rubric. If that changes scores, it first shows whose."""
     columns = [request.form.getlist(field) for field in _FIELDS]
     rows = [dict(zip(_FIELDS, values, strict=True)) for values in zip(*columns, strict=False)]
     seen = request.form.get("seen", 0, int)
@@ -49,6 +50,7 @@ def edit(lab: str, name: str) -> ResponseReturnValue:
 
 @blueprint.post("/items")
 def add_item(lab: str, name: str) -> ResponseReturnValue:
+    """Add one item to the rubric, from an answer's page."""
     row = _empty_row() | {field: request.form.get(field, "") for field in ("text", "points", "group")}
     with at_desk(lab, name) as desk:
         old = _rubric(desk, name)
@@ -63,6 +65,7 @@ def add_item(lab: str, name: str) -> ResponseReturnValue:
 @blueprint.post("/scale")
 @instructors_only
 def scale(lab: str, name: str) -> ResponseReturnValue:
+    """Scale a question's marks and rubric to its new points."""
     with at_desk(lab, name) as desk:
         rescale(desk.records, name, marker().name)
     return redirect(url_for("labs.overview", lab=lab))

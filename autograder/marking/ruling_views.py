@@ -24,6 +24,7 @@ blueprint = Blueprint("rulings", __name__, url_prefix="/labs/<lab>/mistakes/<nam
 @blueprint.get("/")
 @instructors_only
 def show(lab: str, name: str) -> str:
+    """Show an exercise's mistakes and failed checks, with how many students have each."""
     with at_desk(lab, name) as desk:
         ruling, most = current_ruling(desk.records, name), desk.records.maxima[name]
         costs = {group: points(share * most) for group, share in ruling.costs.items()}
@@ -33,7 +34,7 @@ def show(lab: str, name: str) -> str:
 @blueprint.post("/")
 @instructors_only
 def edit(lab: str, name: str) -> ResponseReturnValue:
-    """Saves the whole page. If that changes scores, it first shows how."""
+    """Save the whole page. If that changes scores, it first shows how."""
     costs, texts, void = _filled("cost"), _filled("text"), tuple(request.form.getlist("void"))
     typed, seen = {"costs": costs, "texts": texts, "void": void}, request.form.get("seen", 0, int)
     with at_desk(lab, name) as desk:
@@ -52,7 +53,7 @@ def edit(lab: str, name: str) -> ResponseReturnValue:
 
 
 def _filled(field: str) -> dict[str, str]:
-    """Returns the boxes of one column that are not empty, by the group of their mistake."""
+    """Return the boxes of one column that are not empty, by the group of their mistake."""
     boxes = zip(request.form.getlist("group"), request.form.getlist(field), strict=False)
     return {group: text.strip() for group, text in boxes if text.strip()}
 

@@ -35,7 +35,7 @@ class Draft(BaseModel):
 def save(
     records: Records, guide: Guide | None, submission: str, name: str, draft: Draft, author: str
 ) -> bool:
-    """Stores the draft as a mark, and says whether that changed anything. An exercise has no `guide`."""
+    """Store the draft as a mark, and say whether that changed anything. An exercise has no `guide`."""
     with records.writing() as entries:
         score = current_score(records, submission, name)
         seen, before = draft.seen, score.mark
@@ -90,7 +90,7 @@ def _says_the_same(mark: Mark, before: Mark | None) -> bool:
 
 
 def _rubric_for(records: Records, guide: Guide, mark: Mark) -> list[Entry]:
-    """Checks the mark's items. The first mark that uses the guide's rubric puts that rubric into the log."""
+    """Check the mark's items. The first mark that uses the guide's rubric puts that rubric into the log."""
     if mark.items is None:
         return []
     rubric = current_rubric(records, mark.name, guide)
@@ -105,7 +105,7 @@ def _rubric_for(records: Records, guide: Guide, mark: Mark) -> list[Entry]:
 
 
 def _still_held(mark: Mark, score: Score) -> Mark:
-    """A comment or a flag alone is no word on the points, so it lifts no hold."""
+    """Keep the score's hold on a mark that changes only a comment or a flag, and not the points."""
     if _points_of(mark) != _points_of(score.mark):
         return mark
     if score.mark:

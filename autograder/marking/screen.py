@@ -31,6 +31,7 @@ class Reading:
 
 
 def reading(desk: Desk, name: str, submission: str) -> Reading:
+    """Gather what a marker sees of one answer."""
     records = desk.records
     score, report = current_score(records, submission, name), records.report(submission)
     written = next((answer for answer in report.written if answer.name == name), None)
@@ -47,11 +48,12 @@ def reading(desk: Desk, name: str, submission: str) -> Reading:
 
 
 def whole_notebook(desk: Desk, submission: str) -> list[ShownCell]:
+    """Return a submission's cells, as a marker sees them."""
     return _notebook(desk, desk.records.report(submission))
 
 
 def form_state(score: Score) -> dict[str, object]:
-    """An answer's mark, as its page's form holds it."""
+    """Return an answer's mark, as its page's form holds it."""
     mark = score.mark
     return {
         "items": list(mark.items) if mark and mark.items is not None else None,
@@ -64,13 +66,13 @@ def form_state(score: Score) -> dict[str, object]:
 
 
 def total_text(score: Score) -> str:
-    """The answer's points as they would count without any hold, such as "3.5 / 5"."""
+    """Return the answer's points as they would count without any hold, such as "3.5 / 5"."""
     base = score.answer.auto_score if score.given is None else score.given
     return f"{'–' if base is None else points(base + score.extra_credit)} / {points(score.max_score)}"
 
 
 def used_comments(pile: Pile) -> list[str]:
-    """The comments on this question's answers, the commonest first."""
+    """Return the comments on this question's answers, the commonest first."""
     counts = Counter(score.comment for score in pile.scores.values() if score.comment)
     return [comment for comment, _ in counts.most_common(100)]
 

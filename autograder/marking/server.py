@@ -69,14 +69,14 @@ class MarkingServer:
             ) from error
 
     def sign_in_link(self) -> str:
-        """The instructor's link."""
+        """Return the instructor's link."""
         scheme = "https" if self._server.ssl_adapter else "http"
         name = f"[{self.name}]" if ":" in self.name else self.name
         path = f"/labs/{quote(self._lab)}/" if self._lab else "/"
         return f"{scheme}://{name}:{self._server.bind_addr[1]}{path}?token={self._office.team.instructor().token}"
 
     def serve(self) -> None:
-        """Serves until Ctrl-C, and then brings nbgrader's gradebook up to date."""
+        """Serve until Ctrl-C, and then brings nbgrader's gradebook up to date."""
         try:
             self._server.serve()
         except KeyboardInterrupt:
@@ -88,7 +88,7 @@ class MarkingServer:
             register_lab(self._office.course, lab)
 
     def _open(self, lab: str) -> None:
-        """Reads the reports and orders the answers now, so that no marker waits for that."""
+        """Read the reports and orders the answers now, so that no marker waits for that."""
         if desk := self._office.desk(lab):
             with desk.in_use():
                 for name in desk.guides:
@@ -103,7 +103,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _self_signed(root: Path, name: str) -> Certificate:
-    """The course's own certificate. It is kept, so that markers accept it once."""
+    """Return the course's own certificate. It is kept, so that markers accept it once."""
     base = marks_folder(root) / "tls"
     certificate = Certificate(base.with_suffix(".crt"), base.with_suffix(".key"))
     if not certificate.path.exists():

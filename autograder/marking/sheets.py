@@ -38,7 +38,7 @@ class Imported:
 
 @contextmanager
 def open_desk(course: Course, lab: str) -> Iterator[Desk]:
-    """A desk for one command. nbgrader's gradebook is read in before, and brought up to date after."""
+    """Open a lab for one command. nbgrader's gradebook is read in before, and brought up to date after."""
     with graded_lab(course, lab) as opened, closing(Desk(course.root, lab)) as desk:
         opened.read_in()
         with desk.in_use():
@@ -47,7 +47,7 @@ def open_desk(course: Course, lab: str) -> Iterator[Desk]:
 
 
 def write_sheet(desk: Desk, name: str, everything: bool) -> tuple[Path, Path, int]:
-    """Writes the sheet and a page to read beside it. Returns both, and the number of answers."""
+    """Write the sheet and a page to read beside it. Return both, and the number of answers."""
     if name not in desk.guides:
         raise CourseError(f"{desk.lab} has no question {name!r}. It has: {', '.join(desk.guides)}.")
     records, pile = desk.records, desk.pile(name)
@@ -83,7 +83,7 @@ def write_sheet(desk: Desk, name: str, everything: bool) -> tuple[Path, Path, in
 
 
 def import_sheet(desk: Desk, path: Path, author: str) -> Imported:
-    """Saves each row that passes the checks that a page's mark passes, and names the others."""
+    """Save each row that passes the checks that a page's mark passes, and name the others."""
     table = read_table(path, _HEADINGS, prose=["comment"])
     for column in ("ticket", "score", "comment"):
         if column not in table.columns:

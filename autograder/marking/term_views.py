@@ -14,13 +14,14 @@ blueprint = Blueprint("terms", __name__, url_prefix="/course")
 @blueprint.get("/")
 @instructors_only
 def totals() -> str:
+    """List each student's grades and total for the course."""
     return page("totals.html", course=_course_grades(), key=answer_key)
 
 
 @blueprint.get("/<key>")
 @instructors_only
 def term(key: str) -> str:
-    """One student's labs, with what each cost in lateness and gives to the total."""
+    """Show one student's labs, with what each cost in lateness and gives to the total."""
     course = _course_grades()
     found = next((term for term in course.terms if answer_key("", term.key) == key), None) or abort(404)
     return page("term.html", course=course, term=found, key=answer_key)

@@ -32,17 +32,18 @@ class Office:
 
     @property
     def course(self) -> Course:
+        """The course, read afresh."""
         return find_course(self.root)
 
     def desk(self, lab: str) -> Desk | None:
-        """The lab's desk; None unless the lab has been graded."""
+        """Return the lab's desk; None unless the lab has been graded."""
         if lab not in self.desks and lab in graded_labs(self.course):
             self.read_in(lab)
             self.desks.setdefault(lab, Desk(self.root, lab))
         return self.desks.get(lab)
 
     def read_in(self, lab: str) -> None:
-        """Takes in what was entered in nbgrader, if its gradebook has changed."""
+        """Take in what was entered in nbgrader, if its gradebook has changed."""
         gradebook = self.root / "gradebook.db"
         with self._lock:
             if not gradebook.exists() or gradebook.stat().st_mtime_ns != self._gradebook_stamps.get(lab):
@@ -53,22 +54,25 @@ class Office:
 
 
 def office() -> Office:
+    """Return the course that this application serves."""
     found: Office = current_app.extensions["office"]
     return found
 
 
 def marker() -> Marker:
+    """Return the marker who sent the present request."""
     signed_in: Marker = g.marker
     return signed_in
 
 
 def shows_names() -> bool:
+    """Tell whether this browser has asked to see students' names."""
     return request.cookies.get(NAMES_COOKIE) == "shown"
 
 
 @contextmanager
 def at_desk(lab: str, name: str | None = None) -> Iterator[Desk]:
-    """The lab's desk, up to date. Answers 404 unless the lab is graded and has `name`."""
+    """Lock the lab and bring it up to date. Reply with 404 unless it is graded and has `name`."""
     desk = office().desk(lab) or abort(404)
     with desk.in_use():
         if name is not None and name not in desk.records.maxima:
@@ -77,10 +81,13 @@ def at_desk(lab: str, name: str | None = None) -> Iterator[Desk]:
 
 
 def submission_of(desk: Desk, key: str) -> str:
+    """Return the submission that a key stands for, or reply with 404."""
     return desk.submissions.get(key) or abort(404)
 
 
 def instructors_only(view: Callable[P, T]) -> Callable[P, T]:
+    """Make a view reply with 403 to any marker who is no instructor."""
+
     @functools.wraps(view)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
         return view(*args, **kwargs) if marker().is_instructor else abort(403)
@@ -89,4 +96,5 @@ def instructors_only(view: Callable[P, T]) -> Callable[P, T]:
 
 
 def page(template: str, **values: object) -> str:
+    """Fill one of the application's templates."""
     return render(template, __package__, url_for=url_for, marker=marker(), names=shows_names(), **values)

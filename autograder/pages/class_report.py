@@ -32,6 +32,7 @@ class Rates:
     passed: Counter[str] = field(default_factory=Counter)
 
     def add(self, answer: ExerciseReport) -> None:
+        """Count one student's answer."""
         self.outcomes[answer.outcome] += 1
         self.tried.update(check.name for check in answer.checks)
         self.passed.update(check.name for check in answer.checks if check.outcome == "passed")
@@ -52,6 +53,7 @@ class MissedItem:
 
 
 def class_report(records: Records, grades: LabGrades) -> str:
+    """Return the class report's HTML."""
     lab, graded = grades.lab, [standing for standing in grades.standings if standing.is_scored]
     rates = {name: Rates() for name in lab.names}
     diagnoses = Counter[tuple[str, str]]()
@@ -87,7 +89,7 @@ def class_report(records: Records, grades: LabGrades) -> str:
 
 
 def _oddities(records: Records, standing: Standing, report: Report) -> dict[str, str]:
-    """What holds no grade, and may still mean that the student needs a word."""
+    """Find what holds no grade, but may mean that the student needs a word: a title and its details."""
     found = {}
     if all(score.answer.is_empty for score in standing.scores.values()):
         found["Blank"] = "No exercise was attempted, and no question answered."
@@ -104,7 +106,7 @@ def _oddities(records: Records, standing: Standing, report: Report) -> dict[str,
 
 
 def _most_missed(records: Records, graded: Sequence[Standing]) -> list[MissedItem]:
-    """The expected rubric items that some answer missed, the most often missed first."""
+    """Return the expected rubric items that some answer missed, the most often missed first."""
     found = []
     for name, rubric in records.log.rubrics.items():
         marks = [standing.scores[name].mark for standing in graded if name in standing.scores]

@@ -38,6 +38,7 @@ class _Parser(MarkdownIt):
 
 
 def parser() -> MarkdownIt:
+    """Build the Markdown parser for what students and authors write."""
     markdown = _Parser("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
     # These would swallow a line such as "[1]: 0.5", or a lone "=" or "-".
     markdown.disable(["reference", "lheading"])

@@ -22,16 +22,17 @@ class RubricLine:
 
 
 def feedback_folder(course: Course, lab: str) -> Path:
+    """Return the folder that holds a lab's feedback pages."""
     return course.root / "feedback" / lab
 
 
 def feedback_page(records: Records, grades: LabGrades, standing: Standing) -> str:
-    """One student's page."""
+    """Return one student's page."""
     return _page(records, grades, standing, who=standing.label, is_shared=False, withholds_grade=False)
 
 
 def group_page(records: Records, grades: LabGrades, members: Sequence[Standing]) -> str:
-    """The page for a place that a whole group can read. It shows only what holds for all its members."""
+    """Return the page for a place that a whole group can read, with only what holds for all members."""
     standing = min(members, key=lambda member: member.is_excused)
     late, differ = standing.lateness, grades_differ(members)
     if differ or len({member.lateness.slip_days_left for member in members}) > 1:
@@ -48,7 +49,7 @@ def group_page(records: Records, grades: LabGrades, members: Sequence[Standing])
 
 
 def grades_differ(members: Sequence[Standing]) -> bool:
-    """Whether slip days, an adjustment or an excuse set the members of a group apart."""
+    """Tell whether slip days, an adjustment or an excuse set the members of a group apart."""
     own = {
         (each.lateness.percent, each.adjustment, each.is_excused, each.knows_slip_days) for each in members
     }
@@ -64,7 +65,7 @@ def _page(records: Records, grades: LabGrades, standing: Standing, **values: obj
 
 
 def questions_as_asked(records: Records, report: Report) -> dict[str, str]:
-    """The wording of each question in the notebook that the student was given."""
+    """Return the wording of each question in the notebook that the student was given."""
     asked = {question.name: question.prompt for question in records.lab.questions}
     if (filing := records.log.filing(report.student)) and filing.provenance and not report.provenance:
         release = records.release(filing.provenance.release)
@@ -73,7 +74,7 @@ def questions_as_asked(records: Records, report: Report) -> dict[str, str]:
 
 
 def write_pages(records: Records, grades: LabGrades) -> None:
-    """Writes each student's page, and removes any other from the folder."""
+    """Write each student's page, and remove any other from the folder."""
     folder = feedback_folder(records.course, records.lab.name)
     pages = {folder / standing.page_name: standing for standing in grades.standings if standing.has_feedback}
     for path, standing in pages.items():
@@ -83,7 +84,7 @@ def write_pages(records: Records, grades: LabGrades) -> None:
 
 
 def write_zip(records: Records, grades: LabGrades, path: Path, name_of: Callable[[Standing], str]) -> None:
-    """Writes each student's page into one zip, under the name that `name_of` gives it."""
+    """Write each student's page into one zip, under the name that `name_of` gives it."""
     partial = path.with_name(f".{path.name}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -94,7 +95,7 @@ def write_zip(records: Records, grades: LabGrades, path: Path, name_of: Callable
 
 
 def _rubric(records: Records, score: Score) -> list[tuple[str, list[RubricLine]]]:
-    """By sub-question, the items that the answer met, and the expected ones that it missed."""
+    """List, by sub-question, the items that the answer met, and the expected ones that it missed."""
     rubric, met = records.log.rubrics.get(score.name), score.mark.items if score.mark else None
     if not rubric or met is None or score.value is None:
         return []

@@ -74,7 +74,7 @@ class Formula:
 
 
 def split_formulas(text: str, *, in_markdown: bool) -> Iterator[str | Formula]:
-    """The text as a sequence of formulas and what lies between them. Markdown's code holds no formula."""
+    """Split a text into formulas and what lies between them. Code in Markdown holds no formula."""
     pattern = _IN_MARKDOWN if in_markdown else _IN_PLAIN_TEXT
     done = position = 0
     while match := pattern.search(text, position):
@@ -90,7 +90,7 @@ def split_formulas(text: str, *, in_markdown: bool) -> Iterator[str | Formula]:
 
 
 def _is_money(match: re.Match[str]) -> bool:
-    """Whether a pair of dollar signs is currency, judging by what stands between and beside them."""
+    """Tell whether a pair of dollar signs is currency, judging by what stands between and beside them."""
     start, end = match.span()
     before, between, after = (
         match.string[max(start - 1, 0) : start],
@@ -112,7 +112,7 @@ def _is_money(match: re.Match[str]) -> bool:
 
 @functools.lru_cache(256)
 def typeset(formula: Formula) -> str | None:
-    """The formula as MathML that is yet to be sanitized, or None if that would not show what was typed."""
+    """Return the formula as unsanitized MathML, or None if that would not show what was typed."""
     tex = formula.tex
     if len(tex) > MAX_FORMULA_CHARACTERS or _REFUSED.search(tex) or _MISREAD_NUMBER.search(tex):
         return None
@@ -148,7 +148,7 @@ def _adapt(element: Element) -> None:
 
 
 def _is_drawable(element: Element, depth: int = 0) -> bool:
-    """Whether the element is complete, holds no unknown command, and needs nothing that browsers lack."""
+    """Tell whether the element is complete, has no unknown command, and needs nothing browsers lack."""
     return (
         depth < _MAX_DEPTH
         and element.tag in MATHML_TAGS
@@ -161,7 +161,7 @@ def _is_drawable(element: Element, depth: int = 0) -> bool:
 
 
 def _shows_all(math: Element, tex: str) -> bool:
-    """Whether the formula shows each letter, digit and sign that was typed, and no other digit."""
+    """Tell whether the formula shows each letter, digit and sign that was typed, and no other digit."""
     typed = _symbols(_NOT_SHOWN.sub(" ", tex))
     shown = _symbols("".join(math.itertext()))
     return any(math.itertext()) and typed <= shown and not any(map(str.isdigit, shown - typed))

@@ -55,7 +55,7 @@ def _showable(text: str) -> str:
 
 
 def _keep_greater_than(start: re.Match[str]) -> str:
-    """A line's opening marks, in which ">" begins a quotation only before words: "> 0.5" is a comparison."""
+    """Let ">" at the start of a line begin a quotation only before words: "> 0.5" is a comparison."""
     signs = start[0].rstrip(" \t>") if _QUOTED.match(start.string, start.end()) else start[0]
     return signs.replace(">", _GREATER) + start[0].removeprefix(signs)
 
@@ -136,7 +136,7 @@ _PARSER = dialect.parser()
 
 
 def sentence(text: str) -> Markup:
-    """A diagnosis or a hint. Only backticks mean anything, so `__init__` and `a * b * c` stay as they are."""
+    """Render a diagnosis or a hint. Only backticks mean anything, so `__init__` and `a * b * c` stay."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 

@@ -6,7 +6,7 @@ from autograder.shown import ShownCell
 
 
 def shown_notebook(report: Report, lab: Lab) -> list[ShownCell]:
-    """The report's notebook. A report of the first release has none, so its answers are put into `lab`."""
+    """Return the report's notebook. For a first release's report, put its answers into `lab`'s cells."""
     if report.notebook:
         return report.notebook
     code = {exercise.name: exercise.code for exercise in report.exercises}

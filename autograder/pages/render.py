@@ -13,7 +13,7 @@ from autograder.results.tables import points
 
 
 def render(template: str, package: str = "autograder.pages", /, **values: object) -> str:
-    """Fills a template from the folder templates/ of `package`, or else of this package."""
+    """Fill a template from the folder templates/ of `package`, or else of this package."""
     return _environment(package).get_template(template).render(values)
 
 

@@ -48,13 +48,13 @@ _CLEANER = nh3.Cleaner(
 
 
 def sanitized(html: str) -> str:
-    """The HTML with only the allowed tags and attributes, and with every tag closed."""
+    """Return the HTML with only the allowed tags and attributes, and with every tag closed."""
     clean = _CLEANER.clean(html).replace("<p></p>", "")
     return f"<ul>{clean}</ul>" if _has_stray_item(clean) else clean
 
 
 def _has_stray_item(html: str) -> bool:
-    """Whether an <li> stands outside every list. It would end an item of the page that shows it."""
+    """Tell whether an <li> stands outside every list. It would end an item of the page that shows it."""
     lists = 0
     for tag in re.findall(r"</?[ou]l\b|<li\b", html):
         if tag != "<li":

@@ -7,7 +7,7 @@ from autograder.results.entries import Filing
 
 
 def why_older(new: Filing, receipt: Receipt, earlier: Sequence[Filing]) -> str | None:
-    """The sign that `new` is about an older file than the newest of the student's `earlier` filings."""
+    """Return why the `new` file seems older than the student's last one in `earlier`, or None."""
     if earlier and new.file == earlier[-1].file:
         return earlier[-1].why_older
     newest = next((filing for filing in reversed(earlier) if not filing.why_older), None)

@@ -18,7 +18,7 @@ class Choice:
 
 
 def choose_submissions(people: Sequence[Standing], records: Records) -> list[Choice]:
-    """A choice for each student, in order. Until one is picked, each of a student's submissions has one."""
+    """Pick the submission that counts for each student. Several are all held until a person picks one."""
     teams: dict[object, list[Standing]] = defaultdict(list)
     for person in people:
         teams[person.group or _owner(person)].append(person)
@@ -57,7 +57,7 @@ def _choose(team: Sequence[Standing], records: Records) -> list[Choice]:
 
 
 def _copies(senders: Sequence[Standing], records: Records) -> list[Standing]:
-    """The senders, the one to mark first, if all handed in the same work. Otherwise none."""
+    """Return the senders, the one to mark first, if all handed in the same work, and otherwise none."""
     works, marked = set(), {}
     for sender in senders:
         summary, scores = records.shelf.summary(sender.id), records.scores(sender.id).values()
@@ -75,7 +75,7 @@ def _copies(senders: Sequence[Standing], records: Records) -> list[Standing]:
 
 
 def _shared(team: Sequence[Standing], senders: Sequence[Standing], hold: Hold | None) -> list[Choice]:
-    """Gives each student of the team the first sender's submission, at the earliest sender's time."""
+    """Give each student of the team the first sender's submission, at the earliest sender's time."""
     # A copy that is known to be on time settles it. Otherwise one without a time may be the earliest.
     lateness = min(
         (sender.lateness for sender in senders),

@@ -15,7 +15,7 @@ from autograder.results.tables import points
 def clearing(
     records: Records, standing: Standing, hold: Reason, author: str, reason: str, grade: float | None = None
 ) -> list[Entry]:
-    """The entries that lift one hold. `grade` is the lab's whole grade, for work that has no scores."""
+    """Return the entries that lift one hold. `grade` is a whole grade, for work without scores."""
     if hold == "handed in twice" and not standing.submission:
         raise CourseError(f"{standing.label} handed in nothing. Name the partner whose submission counts.")
     needs_grade = hold in WITHOUT_SCORES and not standing.scores
@@ -36,7 +36,7 @@ def clearing(
 
 
 def marking(records: Records, standing: Standing, name: str, value: float, author: str, reason: str) -> Mark:
-    """The mark that gives one answer this score, whatever held it."""
+    """Return the mark that gives one answer this score, whatever held it."""
     submission = standing.submission or standing.id
     score = current_score(records, submission, name)
     extra = score.mark.extra_credit if score.mark and score.hold != "invalid mark" else None
@@ -45,7 +45,7 @@ def marking(records: Records, standing: Standing, name: str, value: float, autho
 
 
 def _confirmed(records: Records, standing: Standing, score: Score, author: str, reason: str) -> Mark:
-    """The mark that lets an answer count as it stands."""
+    """Return the mark that lets an answer count as it stands."""
     changes: dict[str, object] = {"reason": reason, "flagged": False}
     if score.hold == "invalid mark":
         changes["confirmed"] = True

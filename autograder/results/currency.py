@@ -23,6 +23,7 @@ class Present:
 
 
 def present(course: Course, lab: Lab, summaries: Mapping[str, Summary]) -> Present:
+    """Gather what would decide the lab's scores if it were graded today."""
     scoring = scoring_of(course, (summary.report for summary in summaries.values()))
     suites, checks = suite_digests(course, lab, scoring), {}
     for summary in summaries.values():
@@ -34,7 +35,7 @@ def present(course: Course, lab: Lab, summaries: Mapping[str, Summary]) -> Prese
 
 
 def has_the_labs_answers(summary: Summary, lab: Lab) -> bool:
-    """False once the lab has other exercises, exercise points or questions than the report has."""
+    """Tell whether the report has the lab's present exercises, exercise points and questions."""
     answers = summary.answers
     exercises = {name: answer.max_score for name, answer in answers.items() if not answer.is_written}
     return exercises == {exercise.name: exercise.points for exercise in lab.exercises} and (
@@ -43,7 +44,7 @@ def has_the_labs_answers(summary: Summary, lab: Lab) -> bool:
 
 
 def unusable(summary: Summary, filing: Filing | None, lab: Lab) -> Hold | None:
-    """Why a graded report's scores don't add up to a grade at all."""
+    """Return why a graded report's scores don't add up to a grade at all."""
     if not has_the_labs_answers(summary, lab):
         return Hold("The lab's exercises or questions have changed since it was graded.", summary.digest)
     if not filing or filing.digest != summary.digest:
@@ -52,7 +53,7 @@ def unusable(summary: Summary, filing: Filing | None, lab: Lab) -> Hold | None:
 
 
 def outdated(summary: Summary, filing: Filing, today: Present) -> Hold | None:
-    """Why a usable report's scores might come out differently today."""
+    """Return why a usable report's scores might come out differently today."""
     origin = summary.report.provenance or filing.provenance
     facts = repr((summary.file, today.seed, sorted(today.suites.items())))
     if not origin or origin.seed != today.seed:

@@ -56,6 +56,7 @@ class Mark(_Entry):
 
     @property
     def gives_points(self) -> bool:
+        """Whether it holds a score, rubric items or extra credit, and not just a comment or a flag."""
         return self.score is not None or self.items is not None or bool(self.extra_credit)
 
 

@@ -36,7 +36,7 @@ class Filed:
 def file_reports(
     records: Records, reports: Iterable[Report], arrivals: Mapping[str, Arrival], scoring: Scoring
 ) -> Filed:
-    """Files the reports that differ from those in the course. Holds one report in memory at a time.
+    """File the reports that differ from those in the course, with one in memory at a time.
 
     Files none if one of them was graded by another rule than `scoring`.
     """
@@ -151,12 +151,12 @@ def _filing(
 
 
 def _is_new_download(filing: Filing, last: Filing | None) -> bool:
-    """A later zip with the same file shows that the student had handed in nothing else by then."""
+    """Tell whether the file came in a later zip, which shows that nothing newer was handed in by then."""
     return bool(last and (filing.arrival.downloaded_at or 0) > (last.arrival.downloaded_at or 0))
 
 
 def _same_answers(report: Report, versions: Mapping[str, str], earlier: list[Filing]) -> dict[str, str]:
-    """Ties an answer to its marks where its version has changed and the answer has not."""
+    """Tie an answer to its marks where its version has changed and the answer has not."""
     same_file = next((filing for filing in reversed(earlier) if filing.file == report.sha256), None)
     before = same_file.versions if same_file else {}
     same_as = {}

@@ -13,7 +13,7 @@ PREFIX = "efa19aa:"  # of a version by that release's rule, which covered only a
 
 
 def old_versions(report: Report) -> dict[str, str]:
-    """What the first release called each of the report's answers."""
+    """Return, by name, the version that the first release would have given each of the report's answers."""
     versions = {written.name: _version(" ".join(written.text.split())) for written in report.written}
     for exercise in report.exercises:
         lines = [line.rstrip() for line in _answer_cell(exercise).split("\n") if line.strip()]
@@ -22,14 +22,14 @@ def old_versions(report: Report) -> dict[str, str]:
 
 
 def is_only_text(answer: ExerciseReport | WrittenAnswer, report: Report) -> bool:
-    """Whether an old version says all there is to say of this answer: no picture, output or helper."""
+    """Tell whether an old version says all there is to say of this answer: no picture, output or helper."""
     if isinstance(answer, ExerciseReport):
         return len({statement.cell for statement in answer.program}) <= 1
     return not (answer.pictures or answer.cells or (report.unclaimed and not answer.text))
 
 
 def assumed_provenance(course: Course, lab: Lab) -> Provenance:
-    """The course as it stands, with the release that students were last given."""
+    """Return a provenance for a report that has none: today's course, and the last release handed out."""
     notebook = read_release(lab.name, course.release_path(lab.name))
     released = lab_from_release(lab.name, notebook) if notebook else lab
     suites = suite_digests(course, lab, "checks")

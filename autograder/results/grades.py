@@ -26,7 +26,7 @@ Holds = dict[Reason, Hold]
 
 
 def work_out_grades(records: Records, worksheet: Path | None = None) -> LabGrades:
-    """Every student's standing. `worksheet` takes the place of the one that course.toml names."""
+    """Work out every student's standing. `worksheet` replaces the one that course.toml names."""
     grades, settings = _before_slip_days(records, worksheet), records.course.settings
     if not settings.late.slip_days:
         return grades
@@ -70,7 +70,7 @@ def _before_slip_days(records: Records, worksheet: Path | None = None) -> LabGra
 
 
 def _idle(summaries: Mapping[str, Summary], log: Log) -> list[str]:
-    """Warns of rulings that apply to no answer, as when a changed suite has renamed a check."""
+    """Warn of rulings that apply to no answer, as when a changed suite has renamed a check."""
     warnings = []
     for name, ruling in log.rulings.items():
         answers = [summary.answers[name] for summary in summaries.values() if name in summary.answers]
@@ -84,7 +84,7 @@ def _idle(summaries: Mapping[str, Summary], log: Log) -> list[str]:
 
 
 def _not_asked(summaries: Mapping[str, Summary]) -> list[str]:
-    """A warning for each exercise or question that some students' notebooks are too old to have."""
+    """Return a warning for each exercise or question that some students' notebooks are too old to have."""
     lacking = Counter(name for summary in summaries.values() for name in summary.report.not_asked)
     return [
         f"{count} of the notebooks come from a release without {name}, and get 0 for it unless you mark it."
@@ -93,7 +93,7 @@ def _not_asked(summaries: Mapping[str, Summary]) -> list[str]:
 
 
 def _from_report(summary: Summary, log: Log, today: Present) -> tuple[dict[str, Score], Holds]:
-    """A submission's scores, and the holds that its report and its marks give."""
+    """Return a submission's scores, and the holds that its report and its marks give."""
     report, lab = summary.report, today.lab
     if report.status != "graded":
         reason: Reason = "refused" if report.status == "refused" else "grader error"
@@ -116,7 +116,7 @@ def _from_report(summary: Summary, log: Log, today: Present) -> tuple[dict[str, 
 
 
 def _stray_marks(submission: str, lab: Lab, log: Log) -> Hold | None:
-    """A hold for marks on an exercise or question that the lab no longer has."""
+    """Return a hold for marks on an exercise or question that the lab no longer has."""
     strays = []
     marks = log.marks.get(submission, {})
     for name in sorted(marks.keys() - lab_maxima(lab).keys()):
@@ -134,7 +134,7 @@ def _stray_marks(submission: str, lab: Lab, log: Log) -> Hold | None:
 def _time_holds(
     choice: Choice, worksheet_times: Mapping[str, datetime], due: datetime | None, log: Log
 ) -> Holds:
-    """The holds that come from which file was graded, and from when it was handed in."""
+    """Return the holds that come from which file was graded, and from when it was handed in."""
     holds: Holds = {}
     for sender in choice.senders:
         filing, time = log.filing(sender.id), worksheet_times.get(sender.id)
@@ -162,7 +162,7 @@ def _is_later_than_the_file(time: datetime, filing: Filing) -> bool:
 
 
 def _with_holds(standing: Standing, holds: Holds, log: Log) -> Standing:
-    """Adds those of the holds that no one has cleared. An excused student gets none."""
+    """Add those of the holds that no one has cleared. An excused student gets none."""
     if standing.is_excused:
         return standing
     remaining, cleared = Holds(), list(standing.cleared)

@@ -29,13 +29,13 @@ class Group:
 
 
 def lab_groups(course: Course, lab: str, roster: Sequence[Student]) -> list[Group]:
-    """The groups of the table that course.toml names for this lab. Whoever is in none works alone."""
+    """Return the groups of the table that course.toml names for this lab. Whoever is in none works alone."""
     path = course.settings.labs.get(lab, LabSettings()).groups
     return read_groups(course.root / path, roster) if path else []
 
 
 def read_groups(path: Path, roster: Sequence[Student]) -> list[Group]:
-    """Reads a table with a row for each member. Without a roster, its ids are taken as they stand."""
+    """Read a table with a row for each member. Without a roster, its ids are taken as they stand."""
     table = read_table(path, _HEADINGS)
     for column in ("group", "id"):
         if column not in table.columns:

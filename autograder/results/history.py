@@ -20,7 +20,7 @@ class Event:
 
 
 def history_of(log: Log, submission: str, shared: str | None = None) -> list[Event]:
-    """Each new file, mark and clearance, oldest first, with those of a partner's `shared` submission."""
+    """List each file, mark and clearance, oldest first, also those of a partner's `shared` submission."""
     events, file = history_of(log, shared) if shared and shared != submission else [], None
     for filing in log.filings.get(submission, ()):
         what = "Graded again." if filing.file == file else f"Graded the file {filing.file[:8]}."
@@ -36,7 +36,7 @@ def history_of(log: Log, submission: str, shared: str | None = None) -> list[Eve
 
 
 def mark_history(log: Log, submission: str, name: str) -> list[Event]:
-    """Each mark on one answer, oldest first."""
+    """Return each mark on one answer, oldest first."""
     filing = log.filing(submission)
     versions = log.names_of_version(submission, filing.versions.get(name, "")) if filing else set()
     marks = log.history(submission, name)
@@ -48,7 +48,7 @@ def mark_history(log: Log, submission: str, name: str) -> list[Event]:
 
 
 def _is_typed_on(mark: Mark, later: Mark) -> bool:
-    """Whether the later mark only goes on with a comment that was saved while it was being typed."""
+    """Tell whether the later mark only goes on with a comment that was saved while it was being typed."""
     ignored = {"id", "time", "request", "comment"}
     is_longer = bool(mark.comment) and later.comment.startswith(mark.comment)
     return is_longer and mark.model_dump(exclude=ignored) == later.model_dump(exclude=ignored)

@@ -22,17 +22,18 @@ class Lateness:
 
 
 def due_date(settings: Settings, lab: str) -> datetime | None:
+    """Return the lab's due date in the course's time zone, or None."""
     due = settings.labs.get(lab, LabSettings()).due
     return due and settings.local(due)
 
 
 def penalty_percent(settings: Settings, days: int) -> float:
-    """The share of the score that this many late days cost."""
+    """Return the share of the score that this many late days cost."""
     return min(days * settings.late.percent_per_day, 100)
 
 
 def longest(settings: Settings, lab: str, extensions: Sequence[Extension]) -> Extension | None:
-    """The extension that ends last."""
+    """Return the extension that ends last."""
     due = due_date(settings, lab)
     if not due or not extensions:
         return None

@@ -35,7 +35,7 @@ class Log:
         self._same_as: dict[str, dict[str, str]] = defaultdict(dict)
 
     def extend(self, entries: Iterable[Entry]) -> None:
-        """Takes in the entries that follow `last_id`."""
+        """Take in the entries that follow `last_id`."""
         for entry in entries:
             self.last_id = entry.id
             match entry:
@@ -63,16 +63,16 @@ class Log:
                     self.is_upgraded = True
 
     def filing(self, submission: str) -> Filing | None:
-        """The submission's latest filing."""
+        """Return the submission's latest filing."""
         filings = self.filings.get(submission)
         return filings[-1] if filings else None
 
     def history(self, submission: str, name: str) -> list[Mark]:
-        """Every mark on any version of one answer, oldest first."""
+        """Return every mark on any version of one answer, oldest first."""
         return self.marks.get(submission, {}).get(name, [])
 
     def mark(self, submission: str, name: str, version: str) -> Mark | None:
-        """The mark that applies to this version of the answer: the latest that was given to it."""
+        """Return the mark that applies to this version of the answer: the latest that was given to it."""
         history = self.history(submission, name)
         if not history:
             return None
@@ -80,19 +80,19 @@ class Log:
         return next((mark for mark in reversed(history) if mark.version in versions), None)
 
     def names_of_version(self, submission: str, version: str) -> set[str]:
-        """The version, and what the same answer was called when its file was read in an earlier way."""
+        """Return the version, and any that an earlier way of reading gave the same answer."""
         same_as, versions = self._same_as.get(submission, {}), {version}
         while (version := same_as.get(version, version)) not in versions:
             versions.add(version)
         return versions
 
     def rubric_when(self, name: str, entry: int) -> Rubric | None:
-        """The question's rubric as it stood when the entry with this id was made."""
+        """Return the question's rubric as it stood when the entry with this id was made."""
         earlier = [rubric for rubric in self.all_rubrics if rubric.name == name and rubric.id < entry]
         return earlier[-1] if earlier else None
 
     def clearance(self, submission: str, hold: str, facts: str) -> Clearance | None:
-        """The latest clearance of this hold under these facts."""
+        """Return the latest clearance of this hold under these facts."""
         for clearance in reversed(self.clearances.get(submission, ())):
             if (clearance.hold, clearance.facts) == (hold, facts):
                 return clearance

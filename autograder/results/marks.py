@@ -19,7 +19,7 @@ class StaleMark(CourseError):
 
 
 def parse_points(text: str) -> float | None:
-    """A number as people type one, such as "0,5" or "−1". None for an empty text."""
+    """Read a number as people type one, such as "0,5" or "−1". Return None for an empty text."""
     plain = unicodedata.normalize("NFKC", text).replace("−", "-").strip()
     if not plain:
         return None
@@ -29,7 +29,7 @@ def parse_points(text: str) -> float | None:
 
 
 def current_score(records: Records, submission: str, name: str) -> Score:
-    """Where an answer stands now, or an error if it can't be marked."""
+    """Return where an answer stands now. Raise an error if it can't be marked."""
     if name not in records.maxima:
         raise CourseError(f"{records.lab.name} has no {name!r}. It has: {', '.join(records.maxima)}.")
     try:
@@ -42,7 +42,7 @@ def current_score(records: Records, submission: str, name: str) -> Score:
 
 
 def checked(records: Records, mark: Mark, seen: int) -> Mark:
-    """Returns `mark` if it may be stored. `seen` is the id of the mark that its author saw, or 0 for none.
+    """Return `mark` if it may be stored. `seen` is the id of the mark that its author saw, or 0 for none.
 
     Call this inside `records.writing()`, so that nothing changes between the check and the write.
     """
@@ -66,14 +66,14 @@ def checked(records: Records, mark: Mark, seen: int) -> Mark:
 
 
 def revised(score: Score, submission: str, author: str, /, **changes: object) -> Mark:
-    """A new mark on the answer: its present mark, free of doubt and out of today's points, with `changes`."""
+    """Return a copy of the answer's mark with `changes`, out of today's points and with no doubt."""
     kept = score.mark.model_dump(exclude={"id", "time", "reason", "request", "doubt"}) if score.mark else {}
     place = {"submission": submission, "name": score.name, "version": score.version}
     return Mark.model_validate(kept | place | {"author": author, "out_of": score.max_score} | changes)
 
 
 def rescale(records: Records, name: str, author: str) -> int:
-    """Scales the marks that were given out of other points than `name` has today. Returns how many."""
+    """Scale the marks that were given out of other points than `name` has today. Return how many."""
     if name not in records.maxima:
         raise CourseError(f"{records.lab.name} has no {name!r}. It has: {', '.join(records.maxima)}.")
     most = records.maxima[name]
@@ -93,7 +93,7 @@ def rescale(records: Records, name: str, author: str) -> int:
 
 
 def move_marks(records: Records, old: str, new: str, author: str) -> int:
-    """Copies the marks of a renamed exercise or question to its new name. Returns how many."""
+    """Copy the marks of a renamed exercise or question to its new name. Return how many."""
     if old in records.maxima or new not in records.maxima:
         names = ", ".join(records.maxima)
         raise CourseError(f"Marks move from a name that {records.lab.name} no longer has to one of: {names}.")
@@ -111,7 +111,7 @@ def move_marks(records: Records, old: str, new: str, author: str) -> int:
 
 
 def _last_of_each_version(records: Records, name: str) -> Sequence[Mark]:
-    """In the log's order. Those of earlier versions matter too, since such an answer may come back."""
+    """List the last mark on each version, in the log's order. An earlier answer may come back."""
     last = {
         (mark.submission, mark.version): mark
         for marks in records.log.marks.values()
@@ -121,6 +121,6 @@ def _last_of_each_version(records: Records, name: str) -> Sequence[Mark]:
 
 
 def _copy(mark: Mark, author: str, what: str, **changes: object) -> Mark:
-    """The copy keeps its marker's name. Its reason names who made it."""
+    """Copy a mark under its marker's name, with a reason that says who made the copy."""
     kept = mark.model_dump(exclude={"id", "time", "request"})
     return Mark.model_validate(kept | {"reason": f"{what} ({author})"} | changes)

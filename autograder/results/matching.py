@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def index(items: Iterable[T], names: Callable[[T], Iterable[str]]) -> dict[str, list[T]]:
-    """The items that go by each name, under its `id_key`."""
+    """Return the items that go by each name, under its `id_key`."""
     found = defaultdict(list)
     for item in items:
         for key in {id_key(name) for name in names(item) if name}:
@@ -22,13 +22,14 @@ def index(items: Iterable[T], names: Callable[[T], Iterable[str]]) -> dict[str, 
 
 
 def names_of(student: Student) -> list[str]:
+    """List every name by which a platform or a table may know the student."""
     return [student.id, student.email, student.github, student.canvas, *student.aliases]
 
 
 def match(
     receipts: Mapping[str, Receipt], roster: Sequence[Student], participants: Mapping[str, Sequence[str]]
 ) -> dict[str, Student]:
-    """By submission id. `participants` gives what Moodle's worksheet says of each participant number."""
+    """Find the student of each submission, by its id. `participants` is from Moodle's worksheet."""
     by_id = index(roster, lambda student: [student.id])
     by_any = index(roster, names_of)
     by_mailbox = index(roster, lambda student: [student.email.partition("@")[0]])

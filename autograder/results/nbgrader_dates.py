@@ -12,23 +12,24 @@ WHOLE_LAB = ""  # in place of a submission's id, for the due date
 
 
 def extension_seconds(standing: Standing) -> float | None:
-    """The extension that course.toml gives, as the log states one."""
+    """Return the extension that course.toml gives, as the log states one."""
     return standing.lateness.extension.total_seconds() or None
 
 
 def unanswered(log: Log, submission: str, ours: float | None) -> NbgraderDate | None:
-    """The date from nbgrader that differs from `ours`, unless course.toml was changed after it was set."""
+    """Return nbgrader's date if it differs from `ours`, unless course.toml was changed since."""
     entry = log.nbgrader_dates.get(submission)
     return entry if entry and entry.ours == ours != entry.theirs else None
 
 
 def date_warnings(due: datetime | None, log: Log) -> list[str]:
+    """Warn if someone set the lab's due date in nbgrader, where it has no effect."""
     entry = unanswered(log, WHOLE_LAB, due.timestamp() if due else None)
     return [f"{_due_text(entry)} Only the one in course.toml counts."] if entry else []
 
 
 def date_hold(standing: Standing, due: datetime | None, log: Log) -> Hold | None:
-    """A hold where a date from nbgrader might change this student's grade."""
+    """Return a hold where a date from nbgrader might change this student's grade."""
     texts, entries = [], []
     if entry := unanswered(log, standing.id, extension_seconds(standing)):
         days = points((entry.theirs or 0) / 86_400)

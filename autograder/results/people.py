@@ -36,7 +36,7 @@ class Worksheet:
 
 
 def lab_worksheet(course: Course, lab: str, path: Path | None = None) -> Worksheet:
-    """Reads `path`, or else the worksheet that course.toml names. Empty if there is neither."""
+    """Read `path`, or else the worksheet that course.toml names. Empty if there is neither."""
     settings, zone = course.settings.labs.get(lab, LabSettings()), course.settings.timezone or UTC
     path = path or (settings.worksheet and course.root / settings.worksheet)
     if not path:
@@ -47,13 +47,13 @@ def lab_worksheet(course: Course, lab: str, path: Path | None = None) -> Workshe
 
 
 def course_roster(course: Course) -> list[Student]:
-    """The class; empty where the course has no roster."""
+    """Read the course's roster. Return no students if it has none."""
     path = course.root / (course.settings.roster or "roster.csv")
     return read_roster(path) if course.settings.roster or path.exists() else []
 
 
 def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], worksheet: Worksheet) -> People:
-    """A standing for each submission, and then one for each student of the roster who has none."""
+    """Return a standing for each submission, and then one for each student of the roster who has none."""
     settings, roster = course.settings.labs.get(lab, LabSettings()), course_roster(course)
     groups = lab_groups(course, lab, roster)
     people = _matched(receipts, roster or _named_students(groups, settings), worksheet.aliases, bool(roster))
@@ -102,7 +102,7 @@ def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], works
 
 
 def _named_students(groups: Sequence[Group], settings: LabSettings) -> list[Student]:
-    """Stands in for a roster: the students of whom the lab knows without a submission of theirs."""
+    """Stand in for a roster: the students of whom the lab knows without a submission of theirs."""
     named = [*map(Student, settings.excused), *(member for group in groups for member in group.members)]
     return list({id_key(student.id): student for student in named}.values())
 
@@ -134,7 +134,7 @@ def _matched(
 def _with_arrangements(
     people: Sequence[Standing], groups: Sequence[Group], settings: LabSettings, lab: str
 ) -> list[Standing]:
-    """Gives each person their group and their adjustment, and excuses those whom course.toml excuses."""
+    """Give each person their group and their adjustment, and excuses those whom course.toml excuses."""
     group_of = {member: group for group in groups for member in group.members}
     adjustments, strays = _assigned(settings.adjustments, people, "an adjustment in course.toml")
     excused, more = _assigned(dict.fromkeys(settings.excused, True), people, "excused in course.toml")
@@ -157,7 +157,7 @@ def _with_arrangements(
 def _assigned(
     values: Mapping[str, T], people: Sequence[Standing], what: str
 ) -> tuple[dict[str, T], list[str]]:
-    """The values under the ids of the standings that they are for, and the keys that name no one."""
+    """Return the values under the ids of the standings that they are for, and the keys that name no one."""
     known = index(people, lambda person: person.aliases)
     assigned: dict[str, T] = {}
     for key, value in values.items():

@@ -14,10 +14,10 @@ class Rescore:
 
 
 def preview_digest(changes: Sequence[Rescore]) -> str:
-    """Returns a digest of a preview, so that a change is made only if it does what its author saw."""
+    """Return a digest of a preview, so that a change is made only if it does what its author saw."""
     return hashlib.sha256(repr(changes).encode()).hexdigest()[:16] if changes else ""
 
 
 def tally(changes: Sequence[Rescore]) -> list[tuple[tuple[float, float], int]]:
-    """Counts the answers that go from each score to each other."""
+    """Count the answers that go from each score to each other."""
     return sorted(Counter((change.before, change.after) for change in changes).items())

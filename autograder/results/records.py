@@ -16,7 +16,7 @@ from autograder.results.store import Store, store_path
 
 
 def local_user() -> str:
-    """The name that the log gives to whoever runs a command."""
+    """Return the name that the log gives to whoever runs a command."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container may run under a number that has no name
@@ -43,12 +43,12 @@ class Records:
         return self._others[lab]
 
     def catch_up(self) -> None:
-        """Reads what has been added to the log, by any process."""
+        """Read what has been added to the log, by any process."""
         self.log.extend(self._store.read(self.lab.name, after=self.log.last_id))
 
     @contextmanager
     def writing(self) -> Iterator[list[Entry]]:
-        """Gives a list to add entries to, and stores all of them or none. Meanwhile `log` is up to date."""
+        """Give a list to add entries to, and store all of them or none. Meanwhile `log` is up to date."""
         entries: list[Entry] = []
         with self._store.transaction():
             self.catch_up()
@@ -58,19 +58,19 @@ class Records:
         self.catch_up()
 
     def report(self, submission: str) -> Report:
-        """Returns a submission's report, with the instructor's rulings applied."""
+        """Return a submission's report, with the instructor's rulings applied."""
         return ruled_report(self.shelf.read(submission)[0], self.log.rulings)
 
     def release(self, digest: str) -> Lab:
-        """The version of the lab with this digest, or else the present one."""
+        """Return the version of the lab with this digest, or else the present one."""
         return next((lab for lab in self.lab.earlier if lab.digest == digest), self.lab)
 
     def scores(self, submission: str) -> dict[str, Score]:
-        """The score of each of a submission's answers, by name."""
+        """Return the score of each of a submission's answers, by name."""
         return scores_of(self.lab, self.shelf.summary(submission), self.log)
 
     def scores_for(self, name: str) -> dict[str, Score]:
-        """The score of each answer to one exercise or question, by submission."""
+        """Return the score of each answer to one exercise or question, by submission."""
         summaries = self.shelf.summaries().items()
         found = {
             submission: score_of(name, self.maxima, summary, self.log) for submission, summary in summaries
@@ -78,13 +78,14 @@ class Records:
         return {submission: score for submission, score in found.items() if score}
 
     def close(self) -> None:
+        """Close the store, and those of any other labs that were opened through this one."""
         for other in self._others.values():
             other.close()
         self._store.close()
 
 
 def lab_rulings(course: Course, lab: str) -> dict[str, Ruling]:
-    """Returns the lab's rulings, by exercise. Makes no store in a course that has none."""
+    """Return the lab's rulings, by exercise, without making a store in a course that has none."""
     if not store_path(course.root).exists():
         return {}
     with closing(Records(course, lab)) as records:

@@ -15,23 +15,24 @@ MAX_ITEMS, MAX_ITEM_CHARACTERS = 20, 2000
 
 
 def guide_items(guide: Guide) -> tuple[RubricItem, ...]:
+    """Return a marking guide's items as the log stores them."""
     return tuple(RubricItem(**vars(item)) for item in guide.items)
 
 
 def current_rubric(records: Records, name: str, guide: Guide) -> Rubric:
-    """The log's rubric, or else the guide's, whose id is 0. So an edit to the master moves no mark."""
+    """Return the log's rubric, or else the guide's, with the id 0. An edit to the master so moves no mark."""
     from_guide = Rubric(author="the master", name=name, out_of=records.maxima[name], items=guide_items(guide))
     return records.log.rubrics.get(name, from_guide)
 
 
 def guide_has_changed(records: Records, name: str, guide: Guide) -> bool:
-    """Whether the master's items differ from those that marking began with."""
+    """Tell whether the master's items differ from those that marking began with."""
     first = next((rubric for rubric in records.log.all_rubrics if rubric.name == name), None)
     return first is not None and first.items != guide_items(guide)
 
 
 def rescores(records: Records, rubric: Rubric, items: Sequence[RubricItem]) -> list[Rescore]:
-    """Whose score would change, and how, if the rubric had these items."""
+    """List the scores that would change if the rubric had these items."""
     found = []
     for submission, score in records.scores_for(rubric.name).items():
         mark = score.mark
@@ -43,7 +44,7 @@ def rescores(records: Records, rubric: Rubric, items: Sequence[RubricItem]) -> l
 
 
 def edit_rubric(records: Records, guide: Guide, new: Rubric, seen: int, previewed: str = "") -> list[Rescore]:
-    """Stores `new`, unless it changes scores in a way that was not previewed. Then returns those changes."""
+    """Store `new`, unless it changes scores in a way that was not previewed. Then returns those changes."""
     _require_sound(new)
     with records.writing() as entries:
         old = current_rubric(records, new.name, guide)

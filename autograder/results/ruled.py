@@ -12,7 +12,7 @@ RULINGS = TypeAdapter(dict[str, Ruling])  # by exercise, as Gradescope's zip hol
 
 
 def ruled_report(report: Report, rulings: Mapping[str, Ruling]) -> Report:
-    """Returns the report with the scores and texts that the rulings, given by exercise, lead to."""
+    """Return the report with the scores and texts that the rulings, given by exercise, lead to."""
     if not rulings or report.score is None:
         return report
     exercises = [
@@ -24,7 +24,7 @@ def ruled_report(report: Report, rulings: Mapping[str, Ruling]) -> Report:
 
 
 def ruled_exercise(exercise: ExerciseReport, ruling: Ruling) -> ExerciseReport:
-    """Returns one exercise's report with the ruling's costs, texts and void checks."""
+    """Return one exercise's report with the ruling's costs, texts and void checks."""
     mistakes = [
         mistake.model_copy(update={"text": ruling.texts.get(mistake.group, mistake.text)})
         for mistake in exercise.mistakes

@@ -26,12 +26,12 @@ class MistakeGroup:
 
 
 def current_ruling(records: Records, name: str) -> Ruling:
-    """Returns the exercise's ruling, or else one that changes nothing, whose id is 0."""
+    """Return the exercise's ruling, or else one that changes nothing, whose id is 0."""
     return records.log.rulings.get(name, Ruling(author="the grader", name=name))
 
 
 def faulty_answers(records: Records, name: str) -> dict[str, ExerciseReport]:
-    """Returns, by submission, the answers to an exercise that a ruling could change, as they were graded."""
+    """Return, by submission, the answers to an exercise that a ruling could change, as they were graded."""
     return {
         submission: next(found for found in records.shelf.read(submission)[0].exercises if found.name == name)
         for submission, score in records.scores_for(name).items()
@@ -40,7 +40,7 @@ def faulty_answers(records: Records, name: str) -> dict[str, ExerciseReport]:
 
 
 def mistake_groups(answers: Mapping[str, ExerciseReport]) -> list[MistakeGroup]:
-    """Groups the answers by each of their mistakes, the commonest first."""
+    """Group the answers by each of their mistakes, the commonest first."""
     groups: dict[str, MistakeGroup] = {}
     # A mistake is easiest to see in an answer that has no other.
     for submission, answer in sorted(answers.items(), key=lambda pair: len(pair[1].mistakes)):
@@ -50,14 +50,14 @@ def mistake_groups(answers: Mapping[str, ExerciseReport]) -> list[MistakeGroup]:
 
 
 def failed_checks(answers: Mapping[str, ExerciseReport]) -> Counter[str]:
-    """Counts, by a check's title, the answers that fail it."""
+    """Count, by a check's title, the answers that fail it."""
     return Counter(
         check.name for answer in answers.values() for check in answer.checks if check.outcome == "failed"
     )
 
 
 def make_ruling(records: Records, new: Ruling, seen: int, previewed: str = "") -> list[Rescore]:
-    """Stores `new`, unless it changes scores in a way that was not previewed. Then returns those changes.
+    """Store `new`, unless it changes scores in a way that was not previewed. Then returns those changes.
 
     `seen` is the id of the ruling that its author saw.
     """
@@ -77,7 +77,7 @@ def make_ruling(records: Records, new: Ruling, seen: int, previewed: str = "") -
 
 
 def _rescores(records: Records, new: Ruling) -> list[Rescore]:
-    """Finds whose score the ruling would change. A person's override stands."""
+    """Find whose score the ruling would change. A person's override stands."""
     scores, changes = records.scores_for(new.name), []
     for submission, answer in faulty_answers(records, new.name).items():
         before, after = scores[submission].answer.auto_score or 0, ruled_exercise(answer, new).score

@@ -33,28 +33,30 @@ class Score:
 
     @property
     def extra_credit(self) -> float:
+        """The mark's extra credit, or 0."""
         return (self.mark.extra_credit or 0) if self.mark else 0
 
     @property
     def comment(self) -> str:
+        """The mark's comment for the student, if any."""
         return self.mark.comment if self.mark else ""
 
 
 def scores_of(lab: Lab, summary: Summary, log: Log) -> dict[str, Score]:
-    """The scores, by name, of the answers that the lab and the report both have."""
+    """Return the scores, by name, of the answers that the lab and the report both have."""
     maxima = lab_maxima(lab)
     found = {name: score_of(name, maxima, summary, log) for name in maxima}
     return {name: score for name, score in found.items() if score}
 
 
 def lab_maxima(lab: Lab) -> dict[str, float]:
-    """The points of each exercise and question."""
+    """Return the points of each exercise and question."""
     exercises = {exercise.name: exercise.points for exercise in lab.exercises}
     return exercises | {question.name: question.points for question in lab.questions}
 
 
 def score_of(name: str, maxima: Mapping[str, float], summary: Summary, log: Log) -> Score | None:
-    """One answer's score. None where the report lacks the answer, or is not the report that was filed."""
+    """Return one answer's score, or None if the report lacks the answer or is not the one filed."""
     submission = summary.report.student
     answer, filing = summary.answers.get(name), log.filing(submission)
     if not answer or not filing or filing.digest != summary.digest:
@@ -78,7 +80,7 @@ def score_of(name: str, maxima: Mapping[str, float], summary: Summary, log: Log)
 
 
 def points_given(mark: Mark, log: Log) -> float | None:
-    """The typed score, or else what the rubric's items come to; None if the mark has neither."""
+    """Return the typed score, or else what the rubric's items come to; None if the mark has neither."""
     if mark.score is not None or mark.items is None:
         return mark.score
     rubric = log.rubrics.get(mark.name)
@@ -86,12 +88,12 @@ def points_given(mark: Mark, log: Log) -> float | None:
 
 
 def rubric_total(items: Sequence[RubricItem], met: Sequence[str], out_of: float) -> float:
-    """The points of the items that are met, kept between 0 and the question's."""
+    """Return the points of the items that are met, kept between 0 and the question's."""
     return round(min(max(sum(item.points for item in items if item.id in met), 0), out_of), 2)
 
 
 def usual_extra_credit(name: str, maxima: Mapping[str, float]) -> float:
-    """The most extra credit that one answer gets without a hold."""
+    """Return the most extra credit that one answer gets without a hold."""
     return max(maxima[name], sum(maxima.values()) / 4)
 
 

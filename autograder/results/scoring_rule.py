@@ -9,11 +9,11 @@ from autograder.settings import Scoring
 
 
 def lab_scoring(course: Course, lab: str) -> Scoring:
-    """Returns the rule of the lab's reports, or the course's while nothing is graded."""
+    """Return the rule of the lab's reports, or the course's while nothing is graded."""
     shelf = Shelf(reports_folder(course, lab), lab, {})
     return scoring_of(course, (shelf.read(submission)[0] for submission in shelf.submissions()))
 
 
 def scoring_of(course: Course, reports: Iterable[Report]) -> Scoring:
-    """Returns the rule of the first graded report. Any with another rule is out of date."""
+    """Return the rule of the first graded report. Any with another rule is out of date."""
     return next((report.scoring for report in reports if report.status == "graded"), course.settings.scoring)

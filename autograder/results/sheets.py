@@ -31,6 +31,7 @@ class Sheet:
 
 
 def plain_sheet(grades: LabGrades) -> Sheet:
+    """Return the rows of grades.csv: a header, and a row for each student."""
     code, written = grades.lab.names, [question.name for question in grades.lab.questions]
     header = ["id", "name", "email", "submission", "score", "max_score", "status", "code", "written"]
     further = _further_columns(grades.standings)
@@ -59,7 +60,7 @@ def plain_sheet(grades: LabGrades) -> Sheet:
 
 
 def _further_columns(standings: Sequence[Standing]) -> dict[str, Callable[[Standing], Value]]:
-    """By heading, the columns for what only some courses use."""
+    """Return, by heading, the columns for what only some courses use."""
     columns: dict[str, Callable[[Standing], Value]] = {}
     if any(standing.group for standing in standings):
         columns["group"] = lambda standing: standing.group.name if standing.group else ""
@@ -74,7 +75,7 @@ def _further_columns(standings: Sequence[Standing]) -> dict[str, Callable[[Stand
 
 
 def course_sheet(course: CourseGrades) -> Sheet:
-    """A row for each student, with their points on each lab and their total in percent."""
+    """Return a row for each student, with their points on each lab and their total in percent."""
     header = ["id", "name", "email", *(lab.name for lab in course.labs), "total", "status", "dropped"]
     rows: list[list[Value]] = [[*header, *(["slip_days_used", "slip_days_left"] if course.slip_days else [])]]
     gaps = []
@@ -93,6 +94,7 @@ def course_sheet(course: CourseGrades) -> Sheet:
 
 
 def gaps_of(standings: Iterable[Standing]) -> list[Gap]:
+    """List each hold of these standings as a gap in a sheet."""
     return [Gap(each.label, reason, hold.detail) for each in standings for reason, hold in each.holds.items()]
 
 
@@ -111,6 +113,7 @@ class Owners:
         )
 
     def find(self, lms_id: str, aliases: Iterable[str]) -> Standing | None:
+        """Return the standing that a row of an LMS's sheet is for, unless none or several fit."""
         candidates = [
             self._by_id.get(id_key(lms_id)),
             *(self._by_alias.get(id_key(each)) for each in aliases),
@@ -122,7 +125,7 @@ class Owners:
 def row_gaps(
     grades: LabGrades, table: Table, target: int, owners: Mapping[int, Standing | None]
 ) -> list[Gap]:
-    """What an LMS's sheet will lack. For someone who handed in nothing, its own grade or "EX" will do."""
+    """List the grades that an LMS's sheet will lack. For missing work, its own grade or "EX" will do."""
     gaps, placed, settled = [], set(), set()
     for row in (row for row in table.rows if row.line in owners):
         owner = owners[row.line]
@@ -143,6 +146,7 @@ def row_gaps(
 
 
 def require_maximum(table: Table, row: Row, text: str, max_score: float) -> None:
+    """Raise an error if the LMS has the assignment out of other points than the lab."""
     if re.fullmatch(r"\d+([.,]\d+)?", text) and abs(float(text.replace(",", ".")) - max_score) > 0.005:
         raise table.error(
             row,

@@ -34,15 +34,17 @@ class Summary:
 
     @property
     def file(self) -> str:
-        """Tells one handed-in file from another."""
+        """Tell one handed-in file from another."""
         return self.report.sha256 or self.digest
 
 
 def reports_folder(course: Course, lab: str) -> Path:
+    """Return the folder that holds a lab's recorded reports."""
     return course.root / "reports" / lab
 
 
 def graded_labs(course: Course) -> list[str]:
+    """List the labs that have a recorded report."""
     return [lab for lab in course.lab_names if any(reports_folder(course, lab).glob("*.json"))]
 
 
@@ -83,20 +85,22 @@ class Shelf:
         self._known: dict[str, tuple[tuple[int, ...], Summary]] = {}
 
     def path(self, submission: str) -> Path:
+        """Return the file of a submission's report."""
         return self.folder / f"{submission}.json"
 
     def submissions(self) -> list[str]:
-        """The ids that have a report, in order."""
+        """Return the ids that have a report, in order."""
         names = os.listdir(self.folder) if self.folder.is_dir() else []
         # macOS writes a hidden twin of each file to a drive of another format.
         reports = [name for name in names if name.endswith(".json") and not name.startswith("._")]
         return [name.removesuffix(".json") for name in sorted(reports)]
 
     def summaries(self) -> dict[str, Summary]:
-        """By submission, in order."""
+        """Summarise every report, by submission and in order."""
         return {submission: self.summary(submission) for submission in self.submissions()}
 
     def summary(self, submission: str) -> Summary:
+        """Summarise a submission's report, with the rulings applied."""
         status = os.stat(f"{self.folder}/{submission}.json")
         rulings = (ruling.id for ruling in self.rulings.values())
         stamp = (status.st_ino, status.st_mtime_ns, status.st_size, *rulings)
@@ -106,7 +110,7 @@ class Shelf:
         return self._known[submission][1]
 
     def read(self, submission: str) -> tuple[Report, bytes]:
-        """Returns the whole report as the grader wrote it, and its file's content."""
+        """Return the whole report as the grader wrote it, and its file's content."""
         path = self.path(submission)
         content = path.read_bytes()
         report = parse_report(content, path)

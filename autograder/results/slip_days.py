@@ -10,13 +10,13 @@ from autograder.settings import Settings
 
 
 def by_due_date(settings: Settings, labs: Iterable[str]) -> list[str]:
-    """The labs in the order of their due dates, and then those that have none. Names break a tie."""
+    """Return the labs in the order of their due dates, and then those that have none. Names break a tie."""
     times = {lab: due.timestamp() if (due := due_date(settings, lab)) else float("inf") for lab in labs}
     return sorted(times, key=lambda lab: (times[lab], lab))
 
 
 def due_before(settings: Settings, lab: str) -> list[str]:
-    """The labs that get a student's slip days before this one does."""
+    """Return the labs that get a student's slip days before this one does."""
     order = by_due_date(settings, {lab, *(name for name, own in settings.labs.items() if own.due)})
     return order[: order.index(lab)]
 
@@ -34,11 +34,12 @@ class EarlierLab:
         ]
 
     def days(self, student: Standing) -> int:
+        """Return how many late days the student was charged on this lab."""
         own = self._own.get(student.person or "")
         return _days_charged(own) if own else 0
 
     def doubt(self, student: Standing) -> str | None:
-        """Why the student's days on this lab are not certain."""
+        """Return why the student's days on this lab are not certain."""
         if not self._is_graded:
             return f"{self.name} was due before, and is not graded."
         if not student.person:
@@ -59,7 +60,7 @@ class EarlierLab:
 def spend_slip_days(
     settings: Settings, standing: Standing, earlier: Sequence[EarlierLab]
 ) -> tuple[Standing, Hold | None]:
-    """The standing with the days that the earlier labs left, and a hold if its penalty rests on a guess."""
+    """Spend the days that earlier labs left. Return the standing, and a hold if that rests on a guess."""
     available = max(settings.late.slip_days - sum(lab.days(standing) for lab in earlier), 0)
     days = _days_charged(standing)
     used = min(days, available)
@@ -72,5 +73,5 @@ def spend_slip_days(
 
 
 def _days_charged(standing: Standing) -> int:
-    """An excused lab, and a grade that a person set, cost neither a penalty nor slip days."""
+    """Count the late days that cost something: none if the lab is excused, or a person set its grade."""
     return standing.lateness.days if standing.scores and not standing.is_excused else 0

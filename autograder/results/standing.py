@@ -35,18 +35,22 @@ class Standing:
 
     @property
     def name(self) -> str:
+        """The student's name, from the roster or else from the platform."""
         return (self.student and self.student.name) or (self.receipt and self.receipt.name) or ""
 
     @property
     def label(self) -> str:
+        """The name and the id, as messages and pages show a student."""
         return f"{self.name} ({self.id})" if self.name else self.id
 
     @property
     def platform(self) -> str | None:
+        """Where the work was handed in, if that is known."""
         return self.receipt.platform if self.receipt else None
 
     @property
     def has_feedback(self) -> bool:
+        """Whether a feedback page can be written: there is a submission, and its report is up to date."""
         return bool(self.submission) and "out of date" not in self.holds
 
     @property
@@ -56,18 +60,21 @@ class Standing:
 
     @property
     def partners(self) -> list[Student]:
+        """The other members of the student's group."""
         return [member for member in self.group.members if member != self.student] if self.group else []
 
     def cleared_as(self, reason: Reason) -> str:
-        """The id under which the log keeps a clearance of this hold. Most serve the whole group."""
+        """Return the id under which the log keeps a clearance of this hold. Most serve the whole group."""
         return self.id if reason == "slip days" else self.submission or self.id
 
     @property
     def knows_slip_days(self) -> bool:
+        """Whether the slip days that this lab took are certain."""
         return self.holds.keys().isdisjoint((*ABOUT_TIME, "slip days"))
 
     @property
     def status(self) -> str:
+        """The word for a sheet: "final", "excused", or the holds."""
         return "excused" if self.is_excused else ", ".join(self.holds) or "final"
 
     @property
@@ -76,7 +83,7 @@ class Standing:
         return bool(self.scores) and "out of date" not in self.holds
 
     def subtotal(self, names: Sequence[str]) -> float | None:
-        """The points for these answers; None unless each of them has its points."""
+        """Return the points for these answers; None unless each of them has its points."""
         if not self.is_scored:
             return None
         values = [self.scores[name].value for name in names]
@@ -94,6 +101,7 @@ class Standing:
 
     @property
     def penalty(self) -> float:
+        """The points that lateness costs, rounded half up."""
         exact = Decimal(str(self.earned)) * Decimal(str(self.lateness.percent)) / 100
         return float(exact.quantize(Decimal("0.01"), ROUND_HALF_UP))
 
@@ -105,6 +113,7 @@ class Standing:
 
     @property
     def final(self) -> float | None:
+        """The grade; None while it is held, and for an excused student."""
         return None if self.holds or self.is_excused else self.so_far
 
 
@@ -118,6 +127,7 @@ class LabGrades:
 
     @property
     def max_score(self) -> float:
+        """The lab's points, for code and written answers together."""
         return sum(lab_maxima(self.lab).values())
 
     @property
@@ -126,7 +136,7 @@ class LabGrades:
         return {standing.submission for standing in self.standings if standing.submission}
 
     def held(self) -> dict[Reason, list[Standing]]:
-        """The standings under each hold that any of them has."""
+        """Return the standings under each hold that any of them has."""
         groups = {
             reason: [standing for standing in self.standings if reason in standing.holds]
             for reason in NEXT_STEPS

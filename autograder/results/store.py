@@ -21,11 +21,12 @@ CREATE TRIGGER IF NOT EXISTS no_delete BEFORE DELETE ON log
 
 
 def store_path(root: Path) -> Path:
+    """Return the file that holds a course's logs."""
     return root / "marks/marks.db"
 
 
 def marks_folder(root: Path) -> Path:
-    """Makes the course's folder marks/, which git ignores whatever the course's own .gitignore says."""
+    """Make the course's folder marks/, which git ignores whatever the course's own .gitignore says."""
     write_whole(root / "marks/.gitignore", "*\n")
     return root / "marks"
 
@@ -41,7 +42,7 @@ class Store:
             self._db.executescript(_SCHEMA)
 
     def read(self, lab: str, after: int) -> list[Entry]:
-        """The lab's entries that come after the one with the id `after`."""
+        """Return the lab's entries that come after the one with the id `after`."""
         query = "SELECT id, entry FROM log WHERE id > ? AND lab = ? ORDER BY id"
         with self._errors():
             rows = self._db.execute(query, (after, lab)).fetchall()
@@ -52,18 +53,19 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Keeps other writers waiting. When it ends, all that was appended is on disk, or none of it."""
+        """Keep other writers waiting. When it ends, all that was appended is on disk, or none of it."""
         with self._errors():
             self._db.execute("BEGIN IMMEDIATE")
             with self._db:
                 yield
 
     def append(self, lab: str, entry: Entry) -> None:
-        """Adds an entry. Call this inside a transaction."""
+        """Add an entry. Call this inside a transaction."""
         text = entry.model_dump_json(exclude={"id"})
         self._db.execute("INSERT INTO log (lab, entry) VALUES (?, ?)", (lab, text))
 
     def close(self) -> None:
+        """Close the connection."""
         self._db.close()
 
     @contextmanager

@@ -40,9 +40,11 @@ class Table:
     rows: tuple[Row, ...]
 
     def error(self, row: Row, problem: str) -> CourseError:
+        """Return an error that names the file and the row's line."""
         return CourseError(f"{self.path}, line {row.line}: {problem}")
 
     def lacks(self, what: str) -> CourseError:
+        """Return an error that names a missing column, and the headings that the table has."""
         return CourseError(f"{self.path} has no column {what}. Its headings are: {', '.join(self.header)}.")
 
 
@@ -52,7 +54,7 @@ def squashed(text: str) -> str:
 
 
 def read_table(path: Path, headings: Headings, prose: Sequence[str] = ()) -> Table:
-    """Reads a table, by the separator and the header row under which the most `headings` appear.
+    """Read a table, by the separator and the header row under which the most `headings` appear.
 
     Only the fields named in `prose` may hold several lines.
     """
@@ -121,7 +123,7 @@ def _text(path: Path) -> str:
 
 
 def _records(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
-    """The rows that hold anything, each with the line on which it begins."""
+    """Return the rows that hold anything, each with the line on which it begins."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     records, line = [], 1
     try:

@@ -35,6 +35,7 @@ class Participant:
 
 
 def read_times(path: Path, zone: tzinfo) -> dict[str, datetime]:
+    """Read a table of the times at which students handed in, by their id."""
     table = read_table(path, _TIMES)
     for field, heading in (("id", "id"), ("time", "submitted_at")):
         if field not in table.columns:
@@ -63,6 +64,7 @@ def read_worksheet(path: Path) -> tuple[Table, list[Participant]]:
 
 
 def time_in(table: Table, row: Row, zone: tzinfo) -> datetime | None:
+    """Read a row's time, in `zone` unless it names another. Return None for an empty cell."""
     text = unicodedata.normalize("NFKC", row["time"])
     if text in ("", "-"):
         return None
@@ -78,7 +80,7 @@ def time_in(table: Table, row: Row, zone: tzinfo) -> datetime | None:
 
 
 def _parse(text: str) -> datetime:
-    """Refuses what lacks a part, or could be read in two ways."""
+    """Refuse what lacks a part, or could be read in two ways."""
     from dateutil import parser, tz  # type: ignore[import-untyped]
 
     def zone(name: str | None, offset: int | None) -> tzinfo | int | None:

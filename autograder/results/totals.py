@@ -33,10 +33,12 @@ class Part:
 
     @property
     def is_excused(self) -> bool:
+        """Whether the student is excused from the lab."""
         return bool(self.standing and self.standing.is_excused)
 
     @property
     def counts(self) -> bool:
+        """Whether it enters the total: the lab has weight, and is neither excused nor dropped."""
         return bool(self.lab.weight) and not (self.is_excused or self.is_dropped)
 
     @property
@@ -55,10 +57,12 @@ class Term:
 
     @property
     def student(self) -> Student:
+        """The student, from the roster or else from a submission."""
         return self.known_from.student or Student(self.known_from.id, self.known_from.name)
 
     @property
     def label(self) -> str:
+        """The name and the id, as messages and pages show a student."""
         return f"{self.student.name} ({self.student.id})" if self.student.name else self.student.id
 
     @property
@@ -68,12 +72,13 @@ class Term:
 
     @property
     def status(self) -> str:
+        """The word for a sheet: "final", "excused", or each lab's holds."""
         reasons = "; ".join(f"{part.lab.name}: {', '.join(part.holds)}" for part in self.held)
         return reasons or ("excused" if self.total is None else "final")
 
     @property
     def total(self) -> float | None:
-        """In percent, rounded half up. None while a part is held, or if no lab counts."""
+        """The total in percent, rounded half up. None while a part is held, or if no lab counts."""
         weights = [(Fraction(str(part.lab.weight)), part.share) for part in self.parts if part.counts]
         if self.held or not weights:
             return None
@@ -97,7 +102,7 @@ class CourseGrades:
 
 
 def work_out_totals(course: Course, grades: Mapping[str, LabGrades]) -> CourseGrades:
-    """Every student's term. `grades` has each lab that is graded."""
+    """Return every student's term. `grades` has each lab that is graded."""
     labs = _counted_labs(course, grades)
     found: dict[str, dict[str, Standing]] = defaultdict(dict)
     for name in (lab.name for lab in labs if lab.name in grades):
@@ -158,7 +163,7 @@ def _part(
 
 
 def _with_lowest_dropped(parts: Sequence[Part], count: int) -> Sequence[Part]:
-    """Drops the lowest shares, of equal ones the heaviest first. One lab always stays."""
+    """Drop the lowest shares, of equal ones the heaviest first. One lab always stays."""
     if any(part.holds for part in parts):
         return parts
     ranked = sorted((part for part in parts if part.counts), key=lambda part: (part.share, -part.lab.weight))

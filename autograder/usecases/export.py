@@ -25,7 +25,7 @@ class Exported:
 
 
 def export_course(course: Course, leave_empty: bool = False) -> Exported:
-    """Writes exports/course.csv, or nothing if a total is not final, unless `leave_empty`."""
+    """Write exports/course.csv, or nothing if a total is not final, unless `leave_empty`."""
     grades = {lab: lab_grades(course, lab) for lab in graded_labs(course)}
     if not grades:
         raise CourseError("Nothing has been graded. Run `autograder grade LAB PATH` first.")
@@ -46,7 +46,7 @@ def export_lab(
     column: str | None = None,
     leave_empty: bool = False,
 ) -> Exported:
-    """Writes nothing if a grade is not final, unless `leave_empty`. Without `formats`, all that apply."""
+    """Write nothing if a grade is not final, unless `leave_empty`. Without `formats`, all that apply."""
     folder, settings = course.root / "exports" / lab, course.settings.labs.get(lab, LabSettings())
     gradebook = sheet if sheet and canvas.is_canvas_sheet(sheet) else None
     worksheet = sheet if sheet and not gradebook else settings.worksheet and course.root / settings.worksheet

@@ -14,7 +14,7 @@ from autograder.usecases.grades import graded_lab
 
 
 def feedback_to_return(course: Course, lab: str, roster: Sequence[Student]) -> dict[Student, list[Page]]:
-    """Updates the feedback pages, and returns each student's."""
+    """Bring the feedback pages up to date, and return each student's."""
     folder = feedback_folder(course, lab)
     if not any(folder.glob("*.html")):
         raise CourseError(f"{folder} holds no feedback. Run `autograder feedback {lab}` first.")

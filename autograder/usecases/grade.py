@@ -32,7 +32,7 @@ def grade_into(
     options: GradeOptions,
     watch: Watcher,
 ) -> list[Path]:
-    """Writes a report on each submission, and returns their files.
+    """Write a report on each submission, and return their files.
 
     Each report passes through `watch` when it is made. A fault in a suite stops this before any is written.
     """
@@ -54,6 +54,6 @@ def grade_into(
 
 
 def finish_shard(folder: Path, shard: tuple[int, int], submissions: Sequence[Submission]) -> None:
-    """Leaves the list by which `merge` knows that a shard is whole."""
+    """Leave the list by which `merge` knows that a shard is whole."""
     ids = "".join(f"{submission.id}\n" for submission in submissions)
     write_whole(folder / "shard-{}-of-{}.txt".format(*shard), ids)

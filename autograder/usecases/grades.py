@@ -16,7 +16,7 @@ from autograder.results.standing import LabGrades
 
 @contextmanager
 def graded_lab(course: Course, lab: str) -> Iterator[OpenLab]:
-    """Opens a lab that has reports. No other command changes it until the end."""
+    """Open a lab that has reports. No other command changes it until the end."""
     course.master(lab)
     if lab not in graded_labs(course):
         raise CourseError(f"Nothing of {lab} has been graded. Run `autograder grade {lab} PATH` first.")
@@ -25,13 +25,13 @@ def graded_lab(course: Course, lab: str) -> Iterator[OpenLab]:
 
 
 def lab_grades(course: Course, lab: str) -> LabGrades:
-    """Every student's standing, with what was entered in nbgrader taken in."""
+    """Return every student's standing, with what was entered in nbgrader taken in."""
     with graded_lab(course, lab) as opened:
         return opened.sync()
 
 
 def write_feedback(course: Course, lab: str) -> tuple[Path, LabGrades]:
-    """Writes a page for each submission. Returns their folder, and the grades that they show."""
+    """Write a page for each submission. Return their folder, and the grades that they show."""
     with graded_lab(course, lab) as opened:
         grades = opened.sync()
         write_pages(opened.records, grades)
@@ -39,7 +39,7 @@ def write_feedback(course: Course, lab: str) -> tuple[Path, LabGrades]:
 
 
 def write_class_report(course: Course, lab: str) -> Path:
-    """Writes the class report, and returns its path."""
+    """Write the class report, and return its path."""
     path = course.root / "exports" / lab / "class-report.html"
     with graded_lab(course, lab) as opened:
         write_whole(path, class_report(opened.records, opened.sync()))

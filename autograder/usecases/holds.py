@@ -30,7 +30,7 @@ class ClearRequest:
 
 
 def clear(course: Course, lab: str, request: ClearRequest) -> list[Standing]:
-    """Clears a hold for each student, or for none. Returns where they and their partners then stand."""
+    """Clear a hold for each student, or for none. Return where they and their partners then stand."""
     with graded_lab(course, lab) as opened:
         opened.sync()
         cleared = clear_holds(opened.records, request)
@@ -39,7 +39,7 @@ def clear(course: Course, lab: str, request: ClearRequest) -> list[Standing]:
 
 
 def clear_holds(records: Records, request: ClearRequest) -> list[str]:
-    """Writes the clearances to the log alone. Returns the ids under which the log keeps them."""
+    """Write the clearances to the log alone. Return the ids under which the log keeps them."""
     if not request.reason.strip():
         raise CourseError("Give a reason. It goes into the log.")
     hold = _hold_named(request.hold) if request.hold else None
@@ -64,7 +64,7 @@ def clear_holds(records: Records, request: ClearRequest) -> list[str]:
 
 
 def rescale(course: Course, lab: str, name: str) -> int:
-    """Scales the marks of a question whose points have changed. Returns how many."""
+    """Scale the marks of a question whose points have changed. Return how many."""
     with graded_lab(course, lab) as opened:
         opened.read_in()
         count = marks.rescale(opened.records, name, local_user())
@@ -73,7 +73,7 @@ def rescale(course: Course, lab: str, name: str) -> int:
 
 
 def move_marks(course: Course, lab: str, old: str, new: str) -> int:
-    """Moves the marks of a question or exercise that was renamed. Returns how many."""
+    """Move the marks of a question or exercise that was renamed. Return how many."""
     with graded_lab(course, lab) as opened:
         opened.read_in()
         count = marks.move_marks(opened.records, old, new, local_user())
@@ -82,7 +82,7 @@ def move_marks(course: Course, lab: str, old: str, new: str) -> int:
 
 
 def find_standing(grades: LabGrades, name: str) -> Standing:
-    """The standing of the student or submission that goes by `name`."""
+    """Return the standing of the student or submission that goes by `name`."""
     found = [standing for standing in grades.standings if standing.id == name]
     found = found or index(grades.standings, lambda standing: standing.aliases).get(id_key(name), [])
     if not found:

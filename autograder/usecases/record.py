@@ -47,7 +47,7 @@ def record(
     reports: Iterable[Report],
     change_rule: bool = False,
 ) -> Recorded:
-    """Files a report for each submission, and brings nbgrader's gradebook up to date.
+    """File a report for each submission, and bring nbgrader's gradebook up to date.
 
     With `change_rule`, the lab takes course.toml's rule of scoring. Show `preview_rule` to a person first.
     """
@@ -67,7 +67,7 @@ def record(
 
 
 def preview_rule(course: Course, lab: str, reports: Iterable[Report]) -> list[Change]:
-    """Returns what the reports, made by another rule, would do to the scores. Files none of them."""
+    """Return what the reports, made by another rule, would do to the scores. Nothing is filed."""
     changes = []
     with open_lab(course, lab) as opened:
         opened.read_in()
@@ -95,7 +95,7 @@ def preview_rule(course: Course, lab: str, reports: Iterable[Report]) -> list[Ch
 
 
 def reports_on(submissions: Sequence[Submission], folder: Path) -> dict[Path, str]:
-    """The status of each report in `folder`, once it is sure that they are on just these submissions."""
+    """Check that the reports in `folder` are on just these submissions, and return each one's status."""
     by_id = {submission.id: submission for submission in submissions}
     statuses: dict[Path, str] = {}
     found = []

@@ -10,7 +10,7 @@ from autograder.platforms.nbgrader.sync import open_lab
 
 
 def chosen_labs(course: Course, names: Sequence[str]) -> list[str]:
-    """The labs with these names, or without any, every lab."""
+    """Return the labs with these names, or without any, every lab."""
     labs = list(dict.fromkeys(names or course.lab_names))
     if not labs and course.misnamed():
         raise CourseError("\n".join(course.misnamed().values()))
@@ -20,13 +20,13 @@ def chosen_labs(course: Course, names: Sequence[str]) -> list[str]:
 
 
 def stale_folders(course: Course, labs: Sequence[str]) -> list[Path]:
-    """The folders that a release would change."""
+    """Return the folders that a release would change."""
     with build.staged(course, labs) as stage:
         return build.stale(course, labs, stage)
 
 
 def release_labs(course: Course, labs: Sequence[str]) -> None:
-    """Replaces release/ and solutions/, if every lab passes the gate."""
+    """Replace release/ and solutions/, if every lab passes the gate."""
     with build.staged(course, labs, with_scores=True) as stage:
         for lab in labs:
             with open_lab(course, lab) as opened:
