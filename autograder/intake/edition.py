@@ -14,7 +14,7 @@ class Edition:
     """A lab as one student was handed it."""
 
     digest: str
-    lab: Lab  # that version's cells, starters and questions, with the present exercises and given code
+    lab: Lab  # that version's cells, starters, checks and questions, with the present points and given code
     asked: Mapping[str, Question]  # for each present question's name, its counterpart in `lab`
     lacking: tuple[str, ...]  # the present exercises and questions that the version does not have
 
@@ -52,14 +52,16 @@ def _printed_features(version: Lab) -> set[str]:
 
 @functools.cache
 def _edition(present: Lab, version: Lab) -> Edition:
-    starters = {exercise.name: exercise.starter for exercise in version.exercises}
+    handed_out = {exercise.name: exercise for exercise in version.exercises}
     exercises = [
-        replace(exercise, starter=starters.get(exercise.name, exercise.starter))
+        replace(exercise, starter=old.starter, visible_check=old.visible_check)
+        if (old := handed_out.get(exercise.name))
+        else exercise
         for exercise in present.exercises
     ]
     asked = _counterparts(present, version)
     new_questions = [question for question in present.questions if question.name not in asked]
-    lacking = [name for name in present.names if name not in starters]
+    lacking = [name for name in present.names if name not in handed_out]
     lacking += [question.name for question in new_questions]
     # A student who was told of a new question may have answered it under its heading.
     taken = {question.name for question in version.questions}
