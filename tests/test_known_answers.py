@@ -1,13 +1,17 @@
 """The real labs' suites accept every known right answer, and catch and explain every wrong one."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from autograder.authoring.audit import Audit, audit_answers
+from autograder.authoring.samples import filled
 from autograder.course import find_course
 from autograder.grading.grader import Grader
+from autograder.intake.entries import file_entry
+from autograder.intake.work import read_work
 from autograder.sandbox.confinement import offered
 
 pytestmark = pytest.mark.slow
@@ -18,7 +22,7 @@ COURSE = find_course(Path(__file__).parent)
 def grader(request, tmp_path_factory):
     """With a cache of its own, so that every run does the work."""
     root = tmp_path_factory.mktemp("course")
-    for folder in ("source", "tests"):
+    for folder in ("source", "tests", "handed_out"):
         (root / folder).symlink_to(COURSE.root / folder)
     with Grader(replace(COURSE, root=root), request.param, offered()) as grader:
         yield grader
@@ -32,6 +36,15 @@ def test_the_audit_holds(grader):
     for audit in audits:
         for tally in (audit.accepted, audit.caught, audit.diagnosed):
             assert tally.good == tally.total > 0, audit.row()
+
+
+def test_every_earlier_release_earns_full_marks_when_it_is_solved(grader, tmp_path):
+    assert grader.lab.earlier
+    for version in grader.lab.earlier:
+        release = json.loads((COURSE.handed_out(version.name) / f"{version.digest}.ipynb").read_bytes())
+        (tmp_path / "solved.ipynb").write_text(json.dumps(filled(release, grader.solutions)))
+        answers = read_work(grader.lab, [file_entry(tmp_path / "solved.ipynb")]).answers
+        assert sum(report.score for report in grader.grade(answers)) == grader.lab.max_score
 
 
 def test_a_blank_in_one_method_costs_only_the_checks_that_reach_it(grader):

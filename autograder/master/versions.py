@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -13,6 +14,13 @@ from autograder.master import blanks
 Notebook = Mapping[str, Any]
 RawCell = dict[str, Any]
 POINTS = "{points}"
+_START_OF_CHECK = re.compile(r"^(?=with VisibleCheck\()", re.MULTILINE)
+# Only a check's own code can tell a student that the cell which defines `VisibleCheck` was skipped.
+_REQUIRE_HELPERS = """if "VisibleCheck" not in globals():
+    skipped_cell = NameError("Not checked: the helper cell has not been run.")
+    skipped_cell._render_traceback_ = lambda: [str(skipped_cell), "Run all the cells above this one."]
+    raise skipped_cell
+"""
 
 
 def student_version(lab: str, master: Notebook) -> dict[str, Any]:
@@ -72,6 +80,8 @@ def _version(lab: str, master: Notebook, source_of: Callable[[RawCell], str]) ->
         cell["source"] = source_of(cell)
         if cell["cell_type"] == "markdown" and points is not None:
             cell["source"] = cell["source"].replace(POINTS, f"{points:g}")
+        if cell["cell_type"] == "code" and cell_name(cell).startswith(CHECK_PREFIX):
+            cell["source"] = _START_OF_CHECK.sub(_REQUIRE_HELPERS, cell["source"], count=1)
         if "id" in cell:
             # Colab may save as nbformat 4.0, which drops a cell's id but keeps this one.
             cell["metadata"]["id"] = cell["id"]

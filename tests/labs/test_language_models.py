@@ -63,11 +63,11 @@ def test_the_master_runs_in_the_smoke_profile(tmp_path):
     assert singular.split() == plural.split()
     assert re.search(r"causal mask( +0\.000){7} +[1-9]", printed["run_block"])
     assert numbers("plot_nucleus", r"draws (\d+) of") == [2, 5, 8]
-    assert "the doctors found that the patient" in printed["drive_model"]
+    assert "the doctors found that the patient" in " ".join(printed["drive_model"].split())
 
     assert "Parameters: 81,912,576" in printed["load_model"]
     assert "BioMedLM's tokenizer is left out" in printed["compare_tokenizers"]
-    assert printed["generate_cases"].count("with chest pain and") == 5
+    assert " ".join(printed["generate_cases"].split()).count("with chest pain and") == 5
     ranked = numbers("rank_sentences", r"^ +([\d,.]+)  ")
     assert len(ranked) == 6 and ranked == sorted(ranked)
     in_float32 = numbers("bits_per_byte", r"^ +\d+ +(\S+) ")[6:]
@@ -230,7 +230,7 @@ def test_the_table_sizes_are_those_of_a_model_less_its_markers(capsys):
         tables = [after for context, after in model.counts.items() if "<BOS>" not in context]
         counts = [count for after in tables for word, count in after.items() if word != "<EOS>"]
         expected.append(f"{order} {len(tables)} {len(counts)} {counts.count(1) / len(counts):.0%}")
-    assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[1:]] == expected
+    assert [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()[-4:]] == expected
 
 
 def test_the_indexed_search_agrees_with_a_search_of_the_whole_corpus():
@@ -336,9 +336,11 @@ MISTAKES = {
     [(name, *mistake) for name in EXERCISES for mistake in MISTAKES[name]],
 )
 def test_a_visible_check_explains_a_typical_mistake(exercise, old, new, advice):
-    with pytest.raises(AssertionError, match=r"(?s)^\nCalled: .+\nGot: .+\nExpected: .+\nHint: ") as failure:
+    layout = rf"^{exercise} is not right yet.\nCalled: .+\nGot: .+\nExpected: .+\nHint: .+\Z"
+    with pytest.raises(AssertionError, match=layout) as failure:
         check_edited(exercise, old, new)
     assert advice in str(failure.value)
+    assert len(failure.value._render_traceback_()) <= 14  # the lines that Jupyter shows
 
 
 @pytest.mark.parametrize(
@@ -370,4 +372,4 @@ def test_a_visible_check_explains_a_typical_mistake(exercise, old, new, advice):
 )
 def test_a_visible_check_accepts_another_right_answer(exercise, old, new, capsys):
     check_edited(exercise, old, new)
-    assert capsys.readouterr().out == f"{exercise} passes the visible checks.\n"
+    assert capsys.readouterr().out.endswith(f"ready.\n{exercise} passes the visible checks.\n")

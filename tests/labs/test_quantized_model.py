@@ -1,14 +1,19 @@
 """Section 5's model in NF4, through the master's own code: BioMedLM on a GPU, and GPT-2 on the CPU."""
 
+import threading
 from dataclasses import dataclass
+from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 
+import httpx2
+import huggingface_hub
 import nbformat
 import pytest
 import torch
 from bitsandbytes.nn import Linear4bit
-from transformers import GPT2Config, GPT2LMHeadModel
+from huggingface_hub.utils._http import default_client_factory
+from transformers import GPT2Config, GPT2LMHeadModel, modeling_utils
 
 MASTER = Path(__file__).parents[2] / "source" / "language_models" / "language_models.ipynb"
 SENTENCES = {
@@ -112,7 +117,7 @@ def test_it_returns_a_causal_attention_map_for_each_head(loaded, expected):
     length = ids.shape[1]
     assert maps.shape == (expected.layers, expected.heads, length, length)
     assert not maps.triu(diagonal=1).any()
-    assert torch.allclose(maps.sum(dim=-1), torch.tensor(1.0), atol=5e-3)  # float16 on a GPU
+    assert torch.allclose(maps.sum(dim=-1), torch.tensor(1.0), atol=1e-4)
 
 
 def test_perplexity_orders_the_sentences(lab, loaded, expected):
@@ -132,16 +137,21 @@ def test_greedy_decoding_gives_the_same_text_twice(loaded):
     assert torch.equal(first, second)
 
 
-def test_a_small_checkpoint_in_the_format_of_biomedlm_loads_and_writes(lab, tmp_path):
+def save_like_biomedlm(lab, folder, query_and_key=0):
     """BioMedLM, unlike GPT-2, is one pickled .bin that scales attention by depth and has its cache off."""
     torch.manual_seed(0)
     shape = {"vocab_size": 6, "n_embd": 64, "n_layer": 2, "n_head": 2, "bos_token_id": 1, "eos_token_id": 1}
     config = GPT2Config(**shape, scale_attn_by_inverse_layer_idx=True, use_cache=False)
     original, (_, tokenizer) = GPT2LMHeadModel(config).eval(), lab["make_toy_model"]()
-    config.save_pretrained(tmp_path)
-    tokenizer.save_pretrained(tmp_path)
-    torch.save(original.state_dict(), tmp_path / "pytorch_model.bin")
+    original.transformer.h[1].attn.c_attn.bias.data[:128] = query_and_key
+    config.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    torch.save(original.state_dict(), folder / "pytorch_model.bin")
+    return original
 
+
+def test_a_small_checkpoint_in_the_format_of_biomedlm_loads_and_writes(lab, tmp_path):
+    original = save_like_biomedlm(lab, tmp_path)
     model, _ = lab["load_quantized"](str(tmp_path), torch.device("cpu"))
     assert sum(isinstance(layer, Linear4bit) for layer in model.modules()) == 8
     ids = torch.tensor([[2, 3, 4, 5]])
@@ -149,3 +159,56 @@ def test_a_small_checkpoint_in_the_format_of_biomedlm_loads_and_writes(lab, tmp_
         assert torch.allclose(model(ids).logits, original(ids).logits, atol=0.05)
     options = {"do_sample": False, "min_new_tokens": 3, "max_new_tokens": 3, "pad_token_id": 0}
     assert torch.equal(model.generate(ids, **options, use_cache=True), model.generate(ids, **options))
+
+
+def test_the_settings_for_a_gpu_keep_large_attention_scores_finite(lab, tmp_path, monkeypatch):
+    original = save_like_biomedlm(lab, tmp_path, query_and_key=50)  # 32 * 50 * 50 is past float16's 65,504
+    load, ids = lab["load_pretrained"], torch.tensor([[2, 3, 4, 5]])
+
+    def load_on_the_cpu(*arguments, **options):
+        return load(*arguments, **options | {"device_map": "cpu"})
+
+    monkeypatch.setitem(lab, "load_pretrained", load_on_the_cpu)
+    model, _ = lab["load_quantized"](str(tmp_path), torch.device("cuda"))
+    in_float16, _ = load(str(tmp_path), "", dtype=torch.float16, attn_implementation="eager")
+    assert {layer.compute_dtype for layer in model.modules() if isinstance(layer, Linear4bit)} == {
+        torch.float32
+    }
+    with torch.no_grad():
+        assert in_float16(ids).logits.isnan().all()
+        assert torch.allclose(model(ids).logits, original(ids).logits, atol=0.1)
+
+
+@pytest.fixture
+def second_downloads(lab, tmp_path, monkeypatch):
+    """A function that counts the requests for a converted copy, on a stand-in hub with one .bin model."""
+    folder, calls = tmp_path / "repository", []
+    save_like_biomedlm(lab, folder)
+
+    def serve(request):
+        file, headers = folder / request.url.path.rpartition("/")[2], {"X-Repo-Commit": "a" * 40}
+        if not file.is_file():
+            return httpx2.Response(404, headers=headers | {"X-Error-Code": "EntryNotFound"})
+        content = file.read_bytes()
+        return httpx2.Response(200, headers=headers | {"ETag": sha256(content).hexdigest()}, content=content)
+
+    def count():
+        for thread in threading.enumerate():
+            if thread.name == "Thread-auto_conversion":
+                thread.join()
+        return len(calls)
+
+    monkeypatch.setenv("DISABLE_SAFETENSORS_CONVERSION", "0")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(modeling_utils, "auto_conversion", lambda name, **options: calls.append(name))
+    huggingface_hub.set_client_factory(lambda: httpx2.Client(transport=httpx2.MockTransport(serve)))
+    yield count
+    huggingface_hub.set_client_factory(default_client_factory)
+
+
+def test_a_model_that_is_one_bin_is_downloaded_once(lab, second_downloads):
+    GPT2LMHeadModel.from_pretrained("course/only-bin")
+    assert second_downloads() == 1, "left alone, transformers asks for a second copy"
+    lab["load_pretrained"]("course/only-bin", "LAB_MODEL")
+    assert second_downloads() == 1

@@ -77,7 +77,7 @@ def test_a_marking_guide_gives_each_question_its_stated_share_of_five_points(num
 )
 def test_a_visible_check_accepts_a_right_answer(exercise, edits, capsys):
     run_visible_check(exercise, *edits)
-    assert capsys.readouterr().out == f"{exercise} passes the visible checks.\n"
+    assert capsys.readouterr().out.endswith(f"ready.\n{exercise} passes the visible checks.\n")
 
 
 # The exercise, the edit that makes the mistake, and what the message must then say.
@@ -125,13 +125,14 @@ def test_a_visible_check_explains_a_typical_mistake(exercise, old, new, telling)
     message = str(failure.value)
     assert re.search(rf"Called: .*{exercise}\(.*\nGot: +\S.*\nExpected: \S.*\nHint: +\S", message, re.S)
     assert telling in message
+    assert len(failure.value._render_traceback_()) <= 14  # the lines that Jupyter shows
 
 
 def test_a_wrong_result_is_laid_out_for_the_student():
     with pytest.raises(AssertionError) as failure:
         run_visible_check(BOW, ("counts[row, column] + 1", "1"))
     assert str(failure.value).splitlines() == [
-        "Not right yet.",
+        "build_bow_matrix is not right yet.",
         "Called:   build_bow_matrix(['no fever no cough'], {'fever': 0, 'no': 1, 'cough': 2})",
         "Got:      [[1, 1, 1]]",
         "Expected: [[1, 2, 1]]",
