@@ -1,0 +1,1 @@
+"""Finds submissions that share more than chance explains. It informs a person, and changes no grade."""
