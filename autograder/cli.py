@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from autograder.commands import authoring, demo, grading, marking, platforms, scaffold, similar, term
+from autograder.commands import adopt, authoring, demo, grading, marking, platforms, scaffold, similar, term
 from autograder.commands.console import problem
 from autograder.errors import CourseError, GraderError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (scaffold, authoring, grading, marking, term, similar, platforms, demo):
+for module in (scaffold, adopt, authoring, grading, marking, term, similar, platforms, demo):
     app.add_typer(module.app)
 
 

@@ -4,13 +4,16 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from autograder.errors import CourseError
 from autograder.lab import Lab, lab_from_release
+from autograder.master.assignment import Assignment, master_paths, read_assignment
 from autograder.master.files import file_digests
+from autograder.master.nbgrader_config import NbgraderConfig, read_nbgrader_config
 from autograder.master.releases import read_release, remember, remembered
 from autograder.master.versions import student_version
 from autograder.settings import Settings, read_toml
@@ -20,11 +23,42 @@ from autograder.settings import Settings, read_toml
 class Course:
     root: Path
     settings: Settings
+    _assignments: dict[str, Assignment] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def lab_names(self) -> list[str]:
         folders = sorted((self.root / "source").glob("*"))
-        return [folder.name for folder in folders if self.master_path(folder.name).is_file()]
+        names = [folder.name for folder in folders if self.master_path(folder.name).is_file()]
+        if self.settings.adopted:
+            folders = list(self.nbgrader.folder("source").glob("[!.]*"))
+            return sorted({*names, *(folder.name for folder in folders if self.is_adopted(folder.name))})
+        return names
+
+    @cached_property
+    def nbgrader(self) -> NbgraderConfig:
+        return read_nbgrader_config(self.root)
+
+    @property
+    def gradebook(self) -> Path:
+        return self.nbgrader.gradebook if self.settings.adopted else self.root / "gradebook.db"
+
+    def is_adopted(self, lab: str) -> bool:
+        """Tell whether a lab is an nbgrader assignment, whose checks are its own test cells."""
+        if not self.settings.adopted or (self.root / "tests" / "hidden" / lab).is_dir():
+            return False
+        return lab == Path(lab).name and bool(
+            master_paths(self.nbgrader.folder("source") / lab, self.nbgrader)
+        )
+
+    def assignment(self, lab: str) -> Assignment:
+        """Return an adopted lab's masters, as they stood when this course first read them."""
+        if lab not in self._assignments:
+            self._assignments[lab] = read_assignment(lab, self.nbgrader, self.handed_out(lab))
+        return self._assignments[lab]
+
+    def _require_suites(self, lab: str) -> None:
+        if self.is_adopted(lab):
+            raise CourseError(f"{lab} is adopted from nbgrader, and this command needs a lab with suites.")
 
     @property
     def state(self) -> Path:
@@ -42,6 +76,7 @@ class Course:
         return self.root / "source" / lab / f"{lab}.ipynb"
 
     def release_path(self, lab: str) -> Path:
+        self._require_suites(lab)
         return self.root / "release" / lab / f"{lab}.ipynb"
 
     def handed_out(self, lab: str) -> Path:
@@ -49,9 +84,11 @@ class Course:
         return self.root / "handed_out" / lab
 
     def solution_path(self, lab: str) -> Path:
+        self._require_suites(lab)
         return self.root / "solutions" / lab / f"{lab}.ipynb"
 
     def suites(self, lab: str) -> Path:
+        self._require_suites(lab)
         return self.root / "tests" / "hidden" / lab
 
     def misnamed(self) -> dict[str, str]:
@@ -67,6 +104,9 @@ class Course:
         return problems
 
     def master(self, lab: str) -> dict[str, Any]:
+        """Return a lab's master. Of an adopted lab, that is its questions with their marking guides."""
+        if self.is_adopted(lab):
+            return self.assignment(lab).questions_master()
         if lab not in self.lab_names:
             if problem := self.misnamed().get(lab):
                 raise CourseError(problem)
@@ -80,6 +120,9 @@ class Course:
 
     def lab(self, name: str) -> Lab:
         """Return the lab as its master stands, with the other versions that were handed out."""
+        if self.is_adopted(name):
+            labs = [(other, ()) for other in self.lab_names if other != name]
+            return replace(self.assignment(name).lab, other_labs=tuple(labs))
         lab, *earlier = self.releases(name).values()
         others = [(other, self._exercise_names(other)) for other in self.lab_names if other != name]
         files = file_digests(self.master_path(name).parent)
@@ -101,6 +144,9 @@ class Course:
 
     def remember_releases(self, lab: str) -> None:
         """Keep the notebook in release/ and the master's version for students, unless they are kept."""
+        if self.is_adopted(lab):
+            self.assignment(lab).remember_releases()
+            return
         for notebook in reversed(self._current_notebooks(lab)):
             remember(lab, notebook, self.handed_out(lab))
 
@@ -110,6 +156,8 @@ class Course:
         return [present, released] if released else [present]
 
     def _exercise_names(self, lab: str) -> tuple[str, ...]:
+        if self.is_adopted(lab):
+            return ()
         # Read loosely: a lab that is still being written must not hold up the grading of another.
         roles = [cell["metadata"].get("nbgrader", {}) for cell in self.master(lab)["cells"]]
         return tuple(role["grade_id"] for role in roles if role.get("solution") and not role.get("grade"))
@@ -123,5 +171,6 @@ def find_course(start: Path | None = None) -> Course:
             return Course(folder, read_toml(folder / "course.toml", Settings))
     raise CourseError(
         f"There is no course.toml in {start} or above it. "
-        "Go to a course folder, or start one with `autograder init DIR`."
+        "Go to a course folder, or start one with `autograder init DIR`. "
+        "In an nbgrader course, run `autograder adopt` first."
     )

@@ -51,6 +51,7 @@ class Lab:
     other_labs: tuple[tuple[str, tuple[str, ...]], ...] = ()
     runs: bool = False  # its notebooks are run from the top, and not sliced
     files: tuple[tuple[str, str], ...] = ()  # those beside the master: relative path and digest
+    notebooks: tuple[str, ...] = ()  # of an adopted lab: the names of its masters
     # The other versions of this lab that were handed out. A notebook is read against the likeliest.
     earlier: tuple["Lab", ...] = field(default=(), compare=False, repr=False)
 

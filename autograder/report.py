@@ -140,7 +140,7 @@ class Report(_Record):
     exercises: list[ExerciseReport] = []
     written: list[WrittenAnswer] = []
     file: str | None = None
-    sha256: str | None = None
+    sha256: str | None = None  # for a lab with several notebooks, those of all, with spaces between them
     receipt: Receipt = Receipt()
     confinement: list[str] = []
     provenance: Provenance | None = None  # None in reports of the first release

@@ -107,6 +107,7 @@ class TotalPolicy(Section):
 class Settings(Section):
     seed: int = Field(ge=0)
     scoring: Scoring = "checks"
+    adopted: bool = Field(False, strict=True)  # a lab without suites is an nbgrader assignment
     limits: Limits = Limits()
     roster: Path | None = None  # by default roster.csv, if there is one
     timezone: ZoneInfo | None = None

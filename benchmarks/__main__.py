@@ -16,6 +16,8 @@ from autograder.commands.options import Labs
 from autograder.course import Course, find_course
 from autograder.grading.grader import default_jobs
 from autograder.report import read_reports
+from benchmarks import readmission
+from benchmarks.adopted import bench_adopted
 from benchmarks.marking import bench_marking
 from benchmarks.measure import Cost, measure
 from benchmarks.peers import Peers, Scores
@@ -30,8 +32,11 @@ def main(
 ) -> None:
     """Time each command from its start to its end, on a synthetic class with a fifth of its answers wrong."""
     say(f"We grade on {default_jobs()} cores, with confinement. nbgrader and Otter grade on one, without.")
-    for lab in labs or [*find_course().lab_names, "marking"]:
+    for lab in labs or [*find_course().lab_names, readmission.LAB, "marking"]:
         with tempfile.TemporaryDirectory() as name:
+            if lab == readmission.LAB:
+                bench_adopted(Path(name), students, min(sample, students))
+                continue
             start_course(Path(name))
             if lab == "marking":
                 bench_marking(find_course(Path(name)), 10 * students)

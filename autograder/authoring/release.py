@@ -16,6 +16,7 @@ from traitlets.config.loader import PyFileConfigLoader
 
 from autograder.authoring.leaks import leaks_at
 from autograder.authoring.problems import master_problems
+from autograder.authoring.scaffold import starter_folder
 from autograder.course import Course
 from autograder.errors import CourseError, GraderError
 from autograder.grading.cell_runner import CellRunner
@@ -160,9 +161,12 @@ def install(course: Course, labs: Sequence[str], stage: Path) -> None:
 
 
 def _generate(course: Course, lab: str, out: Path) -> None:
-    if not (course.root / "nbgrader_config.py").exists():
+    # An adopted course's own configuration lacks the passes that a lab with suites needs.
+    home = starter_folder() if course.settings.adopted else course.root
+    if not (home / "nbgrader_config.py").exists():
         raise CourseError(f"{course.root} has no nbgrader_config.py. Copy one from `autograder init DIR`.")
-    config: Config = PyFileConfigLoader("nbgrader_config.py", str(course.root)).load_config()
+    config: Config = PyFileConfigLoader("nbgrader_config.py", str(home)).load_config()
+    config.CourseDirectory.root = str(course.root)
     config.CourseDirectory.release_directory = str(out.relative_to(course.root))
     config.CourseDirectory.assignment_id = lab
     # The gradebook is told of the lab only once the build is known to be good.

@@ -23,9 +23,13 @@ _STARTER = (
 _CLUTTER = {"__pycache__", ".ipynb_checkpoints"}
 
 
-def start_course(folder: Path) -> None:
+def starter_folder() -> Path:
     package = Path(__file__).parents[1]
-    origin = package / "starter" if (package / "starter").is_dir() else package.parent
+    return package / "starter" if (package / "starter").is_dir() else package.parent
+
+
+def start_course(folder: Path) -> None:
+    origin = starter_folder()
     paths = [path for name in _STARTER for path in (origin / name, *(origin / name).rglob("*"))]
     names = [path.relative_to(origin) for path in paths if path.is_file()]
     _create(

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from autograder.commands.adopt import release_one
 from autograder.commands.console import problem, say, table
 from autograder.commands.options import Jobs, Labs
 from autograder.errors import CourseError
@@ -32,12 +33,15 @@ def release(
         for folder in stale:
             problem(f"{folder} is stale. Run `make release`, and commit the result.")
         raise typer.Exit(1 if stale else 0)
-    release_labs(course, labs)
-    for lab in labs:
+    own = [lab for lab in labs if not course.is_adopted(lab)]
+    released = [release_one(course, lab) for lab in labs if lab not in own]
+    release_labs(course, own)
+    for lab in own:
         say(f"{lab}: the solution scores 100%, the blanks 0%, and nothing leaks. Hand out release/{lab}/.")
         if files := [path for path, _ in course.lab(lab).files]:
             more = f" and {len(files) - 10} more" if len(files) > 10 else ""
             say(f"Beside the notebook, students get {', '.join(files[:10])}{more}.")
+    raise typer.Exit(0 if all(released) else 2)
 
 
 @app.command()

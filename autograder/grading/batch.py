@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from autograder.errors import GraderError, Refused
 from autograder.grading.grader import Grader
@@ -14,6 +14,10 @@ from autograder.report import ExerciseReport, Listing, Provenance, Report, State
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+
+class _HasJobs(Protocol):
+    jobs: int
 
 
 def grade_submission(grader: Grader, submission: Submission) -> Report:
@@ -77,7 +81,7 @@ def grade_class(grader: Grader, submissions: Iterable[Submission]) -> Iterator[R
     return in_parallel(grader, lambda submission: grade_submission(grader, submission), submissions)
 
 
-def in_parallel(grader: Grader, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+def in_parallel(grader: _HasJobs, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
     """`map`, with enough calls under way to keep the grader's jobs busy, and no more in memory."""
     threads = ThreadPoolExecutor(grader.jobs + 1)
     pending: deque[Future[B]] = deque()

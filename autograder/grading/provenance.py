@@ -28,6 +28,8 @@ def suite_digests(course: Course, lab: Lab, scoring: Scoring | None = None) -> d
     answers and costs. `scoring` overrides the course's rule. A digest is the same on every machine, and with
     either kind of line end.
     """
+    if course.is_adopted(lab.name):
+        return course.assignment(lab.name).digests(course.settings.limits_of(lab.name))
     folder = course.suites(lab.name)
     files = _read_suite_files(folder)
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

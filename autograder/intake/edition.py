@@ -23,7 +23,7 @@ def edition_of(present: Lab, cells: Sequence[Cell]) -> Edition:
     """Return the version that the cells resemble most. A tie goes to the present one."""
     if not present.earlier:
         return _edition(present, present)
-    found = _features(cells)
+    found = features_of(cells)
 
     def resemblance(version: Lab) -> tuple[int, int]:
         printed = _printed_features(version)
@@ -35,7 +35,7 @@ def edition_of(present: Lab, cells: Sequence[Cell]) -> Edition:
     return _edition(present, max((present, *present.earlier), key=resemblance))
 
 
-def _features(cells: Iterable[Cell]) -> set[str]:
+def features_of(cells: Iterable[Cell]) -> set[str]:
     """Return the cells' lines and grade_ids."""
     features: set[str] = set()
     for cell in cells:
@@ -47,7 +47,7 @@ def _features(cells: Iterable[Cell]) -> set[str]:
 
 @functools.cache
 def _printed_features(version: Lab) -> set[str]:
-    return _features(version.cells)
+    return features_of(version.cells)
 
 
 @functools.cache

@@ -26,7 +26,7 @@ from autograder.lab import Cell, Lab
 MAX_NOTEBOOKS = 50
 MAX_SUBMISSION_STEPS = 5 * MAX_STEPS
 # What Jupyter, editors and git's merge tools save beside a notebook.
-_BACKUP = re.compile(r"(-checkpoint\.ipynb|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.ipynb|~|\.bak|\.orig)$")
+BACKUP = re.compile(r"(-checkpoint\.ipynb|_(BACKUP|BASE|LOCAL|REMOTE)_\d+\.ipynb|~|\.bak|\.orig)$")
 # Pages printed from a notebook carry its name: "lab.ipynb - Colab.pdf".
 _EXPORTS = (".pdf", ".html", ".py", ".docx")
 
@@ -64,12 +64,12 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
     unpacked: list[Entry] = []
     for entry in files:
         try:
-            unpacked += [entry] if is_lab_file(entry, lab) else _opened(entry)
+            unpacked += [entry] if is_lab_file(entry, lab) else opened(entry)
         except Refused as error:
             damaged.append(f"{entry.path} {error}")
     own = [entry for entry in unpacked if not is_lab_file(entry, lab)]
     steps = 0
-    for entry in _candidates(own):
+    for entry in candidates(own):
         if steps > MAX_SUBMISSION_STEPS:
             raise Refused("The notebooks hold too much code to read. Hand in only the one that should count.")
         budget = Budget()
@@ -78,14 +78,14 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
         except _NotThisLab as error:
             foreign.append(f"{entry.path} {error}")
         except Refused as error:
-            if _is_named_notebook(entry) or entry.reader is None:
+            if is_named_notebook(entry) or entry.reader is None:
                 damaged.append(f"{entry.path} {error}")
         else:
             readable.append(work)
         steps += budget.spent
 
     worked = [work for work in readable if _is_worked(lab, work)]
-    worked = [work for work in worked if not _BACKUP.search(work.file)] or worked
+    worked = [work for work in worked if not BACKUP.search(work.file)] or worked
     if len(worked) > 1 and len({_fingerprint(lab, work) for work in worked}) > 1:
         names = " and ".join(work.file for work in worked)
         raise Refused(f"{names} hold different answers. Hand in only the notebook that should count.")
@@ -112,13 +112,13 @@ def file_digests(entries: Iterable[Entry]) -> Iterator[str]:
     """Yield the SHA-256 of each file that `read_work` might choose, without parsing any."""
     for entry in entries:
         with contextlib.suppress(Refused):
-            for file in _candidates(_opened(entry)) if not entry.is_folder else ():
+            for file in candidates(opened(entry)) if not entry.is_folder else ():
                 with contextlib.suppress(Refused):
                     yield hashlib.sha256(file.read()).hexdigest()
 
 
-def _candidates(files: list[Entry]) -> list[Entry]:
-    named = [entry for entry in files if _is_named_notebook(entry)]
+def candidates(files: list[Entry]) -> list[Entry]:
+    named = [entry for entry in files if is_named_notebook(entry)]
     # A browser or a cloud drive may have dropped or changed the ending.
     others = [entry for entry in files if entry.path.suffix.lower() in ("", ".json", ".txt")]
     if len(named) > MAX_NOTEBOOKS:
@@ -130,14 +130,14 @@ def _candidates(files: list[Entry]) -> list[Entry]:
     )
 
 
-def _opened(entry: Entry) -> list[Entry]:
+def opened(entry: Entry) -> list[Entry]:
     if entry.path.suffix.lower() != ".zip":
         return [entry]
     inner = zip_entries(entry.read())
     return [replace(each, path=entry.path / each.path) for each in inner if not each.is_folder]
 
 
-def _is_named_notebook(entry: Entry) -> bool:
+def is_named_notebook(entry: Entry) -> bool:
     return ".ipynb" in entry.path.name.lower() and entry.path.suffix.lower() not in _EXPORTS
 
 
@@ -153,7 +153,9 @@ def _read(lab: Lab, entry: Entry, budget: Budget) -> Work:
             notes += _notes(edition.lab, cells, answers)
             origins = find_origins(edition.lab, cells)
             exercise_cells = {cell.number for cell in map(answers.cell, lab.names) if cell}
-            writing = _renamed(lab, edition, find_writing(edition.lab, cells, origins, exercise_cells))
+            writing = under_present_names(
+                lab, edition, find_writing(edition.lab, cells, origins, exercise_cells)
+            )
             versions.append(
                 Work(str(entry.path), digest, notebook, cells, answers, edition, origins, writing, (*notes,))
             )
@@ -168,7 +170,7 @@ def _read(lab: Lab, entry: Entry, budget: Budget) -> Work:
     return work
 
 
-def _renamed(lab: Lab, edition: Edition, writing: Writing) -> Writing:
+def under_present_names(lab: Lab, edition: Edition, writing: Writing) -> Writing:
     """Put the answers under their present names. An answer to a question that was dropped becomes loose."""
     left = dict(writing.answers)
     answers = {}

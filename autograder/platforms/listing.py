@@ -63,7 +63,7 @@ def _students_folder(lab: Lab, path: Path) -> Path | None:
 
 def _is_one_students(lab: Lab, entries: Sequence[Entry]) -> bool:
     """Tell whether a folder's notebooks are all named after labs, or lie in folders that are."""
-    labs = [lab.name, *(name for name, _ in lab.other_labs)]
+    labs = [lab.name, *lab.notebooks, *(name for name, _ in lab.other_labs)]
     tops = {entry.path.parts[0] for entry in entries if is_notebook_or_zip(entry.path.name)}
     return bool(tops) and all(top.removesuffix(".ipynb") in labs for top in tops)
 

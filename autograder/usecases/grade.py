@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from autograder.adopted.grader import AdoptedGrader
 from autograder.course import Course
 from autograder.files import write_whole
-from autograder.grading.batch import grade_class
+from autograder.grading.batch import grade_class, in_parallel
 from autograder.grading.grader import Grader
 from autograder.intake.submission import Submission
 from autograder.report import Report, write_report
@@ -37,7 +38,8 @@ def grade_into(
     Each report passes through `watch` when it is made. A fault in a suite stops this before any is written.
     """
     protected = [*options.protected, folder]
-    with Grader(
+    kind = AdoptedGrader if course.is_adopted(lab) else Grader
+    with kind(
         course,
         lab,
         options.layers,
@@ -46,9 +48,14 @@ def grade_into(
         protected=protected,
         scoring=options.scoring,
     ) as grader:
-        grader.require_sound_suites()
+        if isinstance(grader, AdoptedGrader):
+            grader.run_solutions()
+            reports = in_parallel(grader, grader.grade, submissions)
+        else:
+            grader.require_sound_suites()
+            reports = grade_class(grader, submissions)
         folder.mkdir(parents=True, exist_ok=True)
-        for report in watch(grade_class(grader, submissions)):
+        for report in watch(reports):
             write_report(report, folder)
     return [folder / f"{submission.id}.json" for submission in submissions]
 

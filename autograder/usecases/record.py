@@ -62,7 +62,7 @@ def record(
             _change(name, records.lab.names, old, records.scores(name)) for name, old in filed.before.items()
         ]
     changes = [change for change in found if change.before != change.after or change.reopened]
-    is_running = bool(filed.before and readers(course.root / "gradebook.db"))
+    is_running = bool(filed.before and readers(course.gradebook))
     return Recorded(len(submissions), filed.known, changes, filed.kept, is_running, grades)
 
 
@@ -107,7 +107,7 @@ def reports_on(submissions: Sequence[Submission], folder: Path) -> dict[Path, st
         if (
             submission
             and report.status == "graded"
-            and (report.sha256 or "") not in file_digests(submission.entries)
+            and not set((report.sha256 or "").split(" ")) <= set(file_digests(submission.entries))
         ):
             raise CourseError(
                 f"The report on {report.student} is for another file than theirs here. Grade it again."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from autograder.authoring import release as build
+from autograder.authoring.adopted import is_stale, release_adopted
 from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.platforms.nbgrader.sync import open_lab
@@ -21,8 +22,20 @@ def chosen_labs(course: Course, names: Sequence[str]) -> list[str]:
 
 def stale_folders(course: Course, labs: Sequence[str]) -> list[Path]:
     """Return the folders that a release would change."""
-    with build.staged(course, labs) as stage:
-        return build.stale(course, labs, stage)
+    own = [lab for lab in labs if not course.is_adopted(lab)]
+    adopted = [
+        course.assignment(lab).release_folder for lab in labs if lab not in own and is_stale(course, lab)
+    ]
+    with build.staged(course, own) as stage:
+        return build.stale(course, own, stage) + adopted
+
+
+def release_adopted_lab(course: Course, lab: str) -> list[str]:
+    """Replace an adopted lab's release, if it passes the gate. Return remarks for its author."""
+    remarks = release_adopted(course, lab)
+    with open_lab(course, lab) as opened:
+        opened.sync_marks()
+    return remarks
 
 
 def release_labs(course: Course, labs: Sequence[str]) -> None:

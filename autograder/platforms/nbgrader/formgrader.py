@@ -24,11 +24,13 @@ def serve(course: Course, lab: str | None, port: int, browser: bool) -> NoReturn
     """Becomes that server. It prints its address, with the token that lets the instructor in."""
     (exchange := course.state / "exchange").mkdir(parents=True, exist_ok=True)
     extensions = dict.fromkeys(_UNWANTED, False) | {"nbgrader.server_extensions.formgrader": True}
+    # An adopted lab has notebooks of other names, which its own page lists.
+    page = f"/{quote(lab)}" * (1 if course.is_adopted(lab) else 2) if lab else ""
     options = {
         "ServerApp.ip": "127.0.0.1",
         "ServerApp.port": port,
         "ServerApp.open_browser": browser,
-        "ServerApp.default_url": "/formgrader/gradebook" + (f"/{quote(lab)}" * 2 if lab else ""),
+        "ServerApp.default_url": f"/formgrader/gradebook{page}",
         "ServerApp.root_dir": course.root,
         "ServerApp.allow_root": True,
         "ServerApp.log_level": "WARN",
@@ -39,7 +41,7 @@ def serve(course: Course, lab: str | None, port: int, browser: bool) -> NoReturn
         "Exchange.root": exchange,
     }
     # The server has the gradebook open from its start, by which a regrade knows that it is running.
-    os.set_inheritable(os.open(course.root / "gradebook.db", os.O_RDONLY), True)
+    os.set_inheritable(os.open(course.gradebook, os.O_RDONLY), True)
     os.chdir(course.root)  # where nbgrader looks for its configuration
     arguments = [f"--{name}={value}" for name, value in options.items()]
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyter_server", *arguments])

@@ -29,7 +29,7 @@ def write_marks(book: Gradebook, records: Records) -> None:
     newcomers = [student for student, (_, own) in scores.items() if own and student not in known]
     for student in newcomers:
         book.add_submission(student)
-    running = functools.cache(lambda: readers(records.course.root / "gradebook.db"))
+    running = functools.cache(lambda: readers(records.course.gradebook))
     for student, rows in (book.rows() if newcomers else known).items():
         submission, own = scores.get(student, ("", {}))
         for name, row in rows.items():

@@ -24,33 +24,33 @@ def for_formgrader(report: Report, lab: Lab, release: Mapping[str, Any]) -> dict
     graded = {cell["metadata"].get("nbgrader", {}).get("grade_id"): cell for cell in release["cells"]}
     exercises = {exercise.name: exercise for exercise in report.exercises}
     notes = "".join(f"> {note}\n\n" for note in (*report.notes, *report.doubts))
-    cells = [_text_cell("notes", _inert(notes, {}))] if notes else []
+    cells = [text_cell("notes", inert(notes, {}))] if notes else []
     for position, cell in enumerate(shown_notebook(report, lab)):
         name, identity = cell.name or "", f"shown-{position}"
         if cell.role == "exercise":
-            cells.append(graded[name] | _code(cell))
+            cells.append(graded[name] | code_fields(cell))
         elif cell.role == "check":
             source = f"# What the hidden checks of {name} found:"
             cells.append(
-                graded[CHECK_PREFIX + name] | {"source": source, "outputs": _findings(exercises[name])}
+                graded[CHECK_PREFIX + name] | {"source": source, "outputs": findings(exercises[name])}
             )
         elif cell.role == "answer" and graded[name]["cell_type"] == "code":
-            cells.append(graded[name] | _code(cell))
+            cells.append(graded[name] | code_fields(cell))
         elif cell.role == "answer" and graded[name]["metadata"]["nbgrader"].get("task"):
-            cells.append(graded[name] | {"source": _inert(cell.source, cell.pictures)})
+            cells.append(graded[name] | {"source": inert(cell.source, cell.pictures)})
         elif cell.role == "answer":
-            answer = f"\n{_inert(cell.source, cell.pictures)}\n" if cell.source else TEXT_STUB
+            answer = f"\n{inert(cell.source, cell.pictures)}\n" if cell.source else TEXT_STUB
             cells.append(graded[name] | {"source": joined(graded[name]["source"]).replace(TEXT_STUB, answer)})
         elif cell.kind == "text":
-            source = cell.source if cell.role == "lab" else _inert(cell.source, cell.pictures)
-            cells.append(_text_cell(identity, source))
+            source = cell.source if cell.role == "lab" else inert(cell.source, cell.pictures)
+            cells.append(text_cell(identity, source))
         elif cell.role != "lab" or cell.outputs:
             metadata = {"transient": {"remove_source": True}} if cell.role == "lab" else {}
-            cells.append({"cell_type": "code", "id": identity, "metadata": metadata, **_code(cell)})
+            cells.append({"cell_type": "code", "id": identity, "metadata": metadata, **code_fields(cell)})
     return {**release, "nbformat_minor": max(release["nbformat_minor"], 5), "cells": cells}
 
 
-def _findings(exercise: ExerciseReport) -> list[dict[str, Any]]:
+def findings(exercise: ExerciseReport) -> list[dict[str, Any]]:
     lines = [*exercise.notes, *([f"Diagnosis: {exercise.diagnosis}"] if exercise.diagnosis else [])]
     lines += mistake_texts(exercise)
     for check in exercise.checks:
@@ -64,17 +64,17 @@ def _findings(exercise: ExerciseReport) -> list[dict[str, Any]]:
     ]
 
 
-def _text_cell(identity: str, source: str) -> RawCell:
+def text_cell(identity: str, source: str) -> RawCell:
     return {"cell_type": "markdown", "id": identity, "metadata": {}, "source": source}
 
 
-def _inert(source: str, pictures: Mapping[str, str]) -> str:
+def inert(source: str, pictures: Mapping[str, str]) -> str:
     """One line of HTML, in which a second pass of Markdown finds nothing to interpret."""
     rendered = str(markdown(source, pictures)).strip()
     return "<div>" + re.sub(r"[\n$\\]", lambda match: f"&#{ord(match[0])};", rendered) + "</div>"
 
 
-def _code(cell: ShownCell) -> RawCell:
+def code_fields(cell: ShownCell) -> RawCell:
     return {"source": cell.source, "execution_count": None, "outputs": list(map(_output, cell.outputs))}
 
 

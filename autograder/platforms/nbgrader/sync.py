@@ -7,7 +7,9 @@ from pathlib import Path
 
 from autograder.course import Course
 from autograder.master.versions import student_version
-from autograder.platforms.nbgrader import upgrade
+from autograder.platforms.nbgrader import inherited, upgrade
+from autograder.platforms.nbgrader.adopted_gradebook import AdoptedGradebook
+from autograder.platforms.nbgrader.adopted_notebooks import write_adopted_notebooks
 from autograder.platforms.nbgrader.database import Database, open_database
 from autograder.platforms.nbgrader.entered import AUTHOR, read_in
 from autograder.platforms.nbgrader.gradebook import Gradebook, gradebook_id
@@ -38,7 +40,13 @@ class OpenLab:
         self.sync_marks()
         grades = work_out_grades(self.records, worksheet)
         with self._db.transaction():
-            book = Gradebook(self._db, self.records.lab.name)
+            course, name = self.records.course, self.records.lab.name
+            is_adopted = course.is_adopted(name)
+            book = (
+                AdoptedGradebook(self._db, course.assignment(name))
+                if is_adopted
+                else Gradebook(self._db, name)
+            )
             if _read_in_dates(book, self.records, grades):
                 grades = work_out_grades(self.records, worksheet)
             _write_dates(book, self.records, grades)
@@ -48,6 +56,9 @@ class OpenLab:
         course, name = self.records.course, self.records.lab.name
         if write:
             self.records.shelf.summaries()  # read now, since formgrader can't save during the transaction
+        if course.is_adopted(name):
+            self._exchange_adopted(write)
+            return
         is_old = upgrade.needs_upgrade(self._db, name)
         if is_old:
             upgrade.keep_a_copy(self._db, course.root)
@@ -62,12 +73,24 @@ class OpenLab:
                 write_marks(book, self.records)
                 write_notebooks(book, self.records, release, version)
 
+    def _exchange_adopted(self, write: bool) -> None:
+        course = self.records.course
+        inherited.keep_a_copy(self._db, course.gradebook)
+        with self._db.transaction():
+            book = AdoptedGradebook(self._db, course.assignment(self.records.lab.name))
+            inherited.inherit_marks(book, self.records)
+            read_in(book, book.rows(), self.records)
+            if write:
+                version = book.match_masters()
+                write_marks(book, self.records)
+                write_adopted_notebooks(book, self.records, version)
+
 
 @contextmanager
 def open_lab(course: Course, lab: str) -> Iterator[OpenLab]:
     """Until the end, no other command changes the gradebook, the reports or what is made from them."""
     course.master(lab)  # names a lab that does not exist, before any file is made
-    with open_database(course.root / "gradebook.db") as db, closing(Records(course, lab)) as records:
+    with open_database(course.gradebook) as db, closing(Records(course, lab)) as records:
         yield OpenLab(records, db)
 
 

@@ -1,0 +1,1 @@
+"""Reads and grades submissions to an adopted lab, whose checks are the test cells of its masters."""
