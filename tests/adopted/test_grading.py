@@ -4,9 +4,17 @@ import pytest
 
 from autograder.adopted.credit import Credit, credit
 from autograder.grading.loaded_notebook import StepOutcome
-from autograder.sandbox.confinement import LANDLOCK, SECCOMP, offered
+from tests.running.test_guards import BODIES, RETURNED, wild
+from tests.sandbox.test_misbehaviour import confined
 
 FULL = {"total": 2, "its_mean": 3, "cell-0a1b": 1}
+DENIED = [
+    "open(course + '/source/hw/sums.ipynb')",
+    "open(course + '/submitted/ann/hw/words.ipynb')",
+    "open(course + '/marks.db', 'w')",
+    "socket.socket()",
+    "subprocess.run(['true'])",
+]
 
 
 def scores(report):
@@ -187,28 +195,25 @@ def test_the_students_modules_are_there_and_the_masters_data_counts(adopted, gra
     assert scores(grade({"sums.ipynb": written})) == FULL
 
 
-@pytest.mark.parametrize(
-    "statement",
-    ["while True: pass", "import os; os._exit(0)", "raise SystemExit", "bytearray(1 << 40)", "input()"],
-)
-def test_a_test_passes_only_by_running_to_its_end(adopted, grade, statement):
-    runaway = f"def total(xs):\n    {statement}\n    return sum(xs)"
+@confined
+@pytest.mark.parametrize("case", [name for name in BODIES if name not in RETURNED])
+def test_a_test_passes_only_by_running_to_its_end(adopted, grade, case):
+    body, message = BODIES[case]
+    runaway = f"import numpy as np\n{wild(body)}\ndef total(xs):\n    wild()\n    return sum(xs)"
     report = grade({"sums.ipynb": adopted.handed_out("sums", sum_cell=runaway, mean_cell="mean = 4")})
     assert scores(report) == FULL | {"total": 0}
+    assert message in report.exercises[0].checks[0].message
+
+
+@confined
+@pytest.mark.parametrize("statement", DENIED)
+def test_a_cell_is_denied(adopted, grade, statement):
+    code = f"import os, socket, subprocess\ncourse = {str(adopted.root)!r}\n{statement}\nmean = 4"
+    report = grade({"sums.ipynb": adopted.handed_out("sums", mean_cell=code)})
+    assert scores(report) == FULL | {"its_mean": 0}
+    assert "raised PermissionError" in report.doubts[0]
 
 
 def test_a_missing_package_holds_the_grade(adopted, grade):
     report = grade({"sums.ipynb": adopted.handed_out("sums", mean_cell="import not_installed\nmean = 4")})
     assert "raised ModuleNotFoundError" in report.doubts[0]
-
-
-@pytest.mark.skipif(not {LANDLOCK, SECCOMP} <= set(offered()), reason="needs confinement")
-def test_the_course_is_out_of_reach(adopted, grade):
-    master, mark = adopted.root / "source/hw/sums.ipynb", adopted.root / "was-here"
-    sums = adopted.handed_out(
-        "sums",
-        sum_cell=f"open({str(master)!r})\ntotal = sum",
-        mean_cell=f"open({str(mark)!r}, 'w')\nmean = 4",
-    )
-    assert scores(grade({"sums.ipynb": sums})) == FULL | {"total": 0, "its_mean": 0}
-    assert not mark.exists()
