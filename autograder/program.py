@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import asyncio
 import functools
 import itertools
 import linecache
@@ -13,7 +14,7 @@ import types
 import typing
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 # What `???` becomes. A subscript is valid on either side of an assignment.
 BLANK = "__blank__[0]"
@@ -35,6 +36,8 @@ class Step:
     names: tuple[str, ...]  # what it binds
     keeps: tuple[str, ...] = ()  # the names that its `import *` must not replace
     exercise: str | None = None  # in a lab that runs: the exercise whose time limit it has
+    # A "cell" has a last value. A "part" is not run after an error in its cell, as in Jupyter.
+    kind: Literal["statement", "cell", "part"] = "statement"
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,9 @@ def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any], keep_
     if step.cell:
         kept = {name: namespace[name] for name in step.keeps if name in namespace and name not in step.names}
         try:
-            exec(_compiled(step, keep_last=keep_last), namespace)
+            # Code with `await` at its top level gives a coroutine, and has not run yet.
+            if awaiting := eval(_compiled(step, keep_last=keep_last), namespace):
+                asyncio.run(awaiting)
         except Exception:
             if keep_last or not _DEFINITION.match(step.source):
                 raise

@@ -1,5 +1,6 @@
 """From the submissions to an adopted lab to their reports."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -10,7 +11,7 @@ from autograder.adopted.credit import credit
 from autograder.adopted.files import sort_files
 from autograder.adopted.findings import Outcomes, Runs, report_test
 from autograder.adopted.order import Placed
-from autograder.adopted.programs import Script, script_of
+from autograder.adopted.programs import script_of
 from autograder.adopted.reading import StudentCopy
 from autograder.adopted.runs import ScriptRunner
 from autograder.course import Course
@@ -27,6 +28,7 @@ from autograder.settings import Scoring
 MAX_OWN_FILES, MAX_OWN_MB = 100, 8
 # A cell may raise these only because it runs confined, or on another machine than the student's.
 _MACHINE_ERRORS = {"ModuleNotFoundError", "PermissionError", "URLError", "ConnectionError", "MemoryError"}
+_HISTORY = re.compile(r"name '(_{1,3}|_i*\d*|In|Out)' is not defined")
 
 
 class AdoptedGrader:
@@ -142,9 +144,12 @@ class AdoptedGrader:
             return [_not_handed_in(copy, test) for test in tests], []
         files, left_out = self._own_files(copy)
         solved = self._solution(copy.master)
-        runs = self._runner.run(script_of(self.assignment.name, copy.placed, files))
+        try:
+            runs = self._runner.run(script_of(self.assignment.name, copy.placed, files))
+        except Refused as error:
+            raise Refused(f"{copy.file.path} {error}") from error
         reports, doubts = [], []
-        for number, test in _tests(runs.script).items():
+        for number, test in runs.script.tests.items():
             earned = credit(runs.scored[number], solved[test], test.points)
             reports.append(report_test(copy, runs, number, earned.score))
             if earned.doubt and test.points:
@@ -191,15 +196,7 @@ class AdoptedGrader:
         placed = [Placed(Cell(number, cell.kind, source_of(cell)), cell) for number, cell in numbered]
         script = script_of(self.assignment.name, placed, files)
         outcomes: Outcomes = self._runner.outcomes(script, list(script.cells), True) if script.cells else {}
-        return {test: outcomes[number] for number, test in _tests(script).items()}
-
-
-def _tests(script: Script) -> dict[int, MasterCell]:
-    return {
-        number: cell.fixed
-        for number, cell in script.cells.items()
-        if cell.fixed and cell.fixed.role == "test"
-    }
+        return {test: outcomes[number] for number, test in script.tests.items()}
 
 
 def _not_handed_in(copy: StudentCopy, test: MasterCell) -> ExerciseReport:
@@ -217,7 +214,7 @@ def _not_handed_in(copy: StudentCopy, test: MasterCell) -> ExerciseReport:
 def _other_causes(copy: StudentCopy, runs: Runs, number: int, left_out: list[str]) -> Iterator[str]:
     """Yield a doubt for each thing besides a wrong answer that may have cost the test its points."""
     script, name = runs.script, f"{copy.master.name}.ipynb"
-    test = _tests(script)[number]
+    test = script.tests[number]
     released = {cell.grade_id for cell in copy.edition.lab.cells}
     if any(answer.grade_id not in released for answer in copy.master.answers_under(test)):
         yield f"{name} comes from a release that lacks the answer to {copy.name_of(test.grade_id)}."
@@ -229,6 +226,10 @@ def _other_causes(copy: StudentCopy, runs: Runs, number: int, left_out: list[str
         is_typed = script.cells[above].is_work
         if is_typed and (errors := _MACHINE_ERRORS.intersection(runs.scored[above].raised)):
             yield f"Cell {above} of {name} raised {min(errors)}, which may be due to the grader's machine."
+        if is_typed and (magic := script.unrun_magic(above)):
+            yield f"Cell {above} of {name} has `{magic[:60]}`, which the grader does not run."
+        if is_typed and _HISTORY.fullmatch(runs.scored[above].text):
+            yield f"Cell {above} of {name} uses Jupyter's history of inputs or outputs, which is not kept."
         for file in left_out:
             if file in script.source(above, hidden=False):
                 yield f"{name} was run without {file}, which is a link or is past the limits on files."

@@ -4,10 +4,13 @@ import base64
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 from autograder.adopted.order import Placed
 from autograder.intake.run_order import program_of_cells
+from autograder.intake.syntax import parts_of
 from autograder.lab import Cell
+from autograder.master.nbgrader_notebook import MasterCell
 from autograder.program import Program, Step
 
 _PREPARATION = """import base64, importlib, os, pathlib
@@ -35,6 +38,10 @@ _LINE_MAGICS = {
     r"%cd +(\S+)": r'__import__("os").chdir("\1")',
     r"%pylab\b.*": "import matplotlib, numpy, pylab; from pylab import *; from numpy import *",
 }
+_SHOWS_ONLY = re.compile(
+    r"[!%](pip3?|conda|ls|cat|head|tail|pwd|echo|wc|which|nvidia-smi|python3? (-m pip|--version))\b[^>]*"
+    r"|%%?(matplotlib|config|(re)?load_ext|autoreload|timeit|whos?|html|latex|markdown)\b.*|\?.*|.*\?"
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,11 @@ class Script:
     lab: str
     cells: Mapping[int, Placed]  # by the number that a cell has when it runs
     files: Mapping[str, bytes]  # those that a worker does not get from the master's folder
+
+    @cached_property
+    def tests(self) -> dict[int, MasterCell]:
+        fixed = {number: cell.fixed for number, cell in self.cells.items()}
+        return {number: cell for number, cell in fixed.items() if cell and cell.role == "test"}
 
     def source(self, number: int, hidden: bool) -> str:
         cell = self.cells[number]
@@ -55,7 +67,7 @@ class Script:
     def program(self, numbers: Sequence[int], hidden: bool) -> Program:
         """Return the program that runs these cells, with or without the hidden tests."""
         cells = [Cell(number, "code", _without_magics(self.source(number, hidden))) for number in numbers]
-        program = program_of_cells(self.lab, cells)
+        program = program_of_cells(self.lab, cells, whole=self.tests)
         encoded = {name: base64.b64encode(content).decode() for name, content in self.files.items()}
         steps = [Step(_PREPARATION.format(files=encoded), 0, 1, ())]
         for step in program.steps:
@@ -63,8 +75,14 @@ class Script:
         return replace(program, steps=tuple(steps))
 
     def fails_on_stderr(self, number: int) -> bool:
-        test = self.cells[number].fixed
-        return bool(test and test.role == "test" and _WRITES_STDERR.search(test.tested))
+        return number in self.tests and bool(_WRITES_STDERR.search(self.tests[number].tested))
+
+    def unrun_magic(self, number: int) -> str | None:
+        """Return a magic or shell line of the student's that is not run, and may have had an effect."""
+        cell = self.cells[number]
+        printed = _magics_in(cell.master.released) if cell.master else ()
+        typed = _magics_in(self.source(number, hidden=False))
+        return next((magic for magic in typed if magic not in printed), None)
 
 
 def script_of(lab: str, placed: Sequence[Placed], files: Mapping[str, bytes]) -> Script:
@@ -77,6 +95,19 @@ def script_of(lab: str, placed: Sequence[Placed], files: Mapping[str, bytes]) ->
         if typed and typed.kind == "code":
             cells[cell.own.number if cell.own else beyond + place] = cell
     return Script(lab, cells, files)
+
+
+@lru_cache(maxsize=1024)
+def _magics_in(source: str) -> tuple[str, ...]:
+    """Return the magics and shell lines that are not run, but for those that only show something."""
+    source = _without_magics(source)
+    parts = parts_of(source)
+    # `parts_of` puts a call of IPython in the place of each.
+    lines, python = source.split("\n"), "\n".join(part.text for part in parts).split("\n")
+    magics = [line.strip() for line, call in zip(lines, python, strict=False) if "get_ipython()." in call]
+    if not parts:
+        magics = source.split()[:1]  # a cell magic
+    return tuple(magic for magic in magics if not _SHOWS_ONLY.fullmatch(magic))
 
 
 def _without_magics(source: str) -> str:

@@ -58,12 +58,11 @@ class ScriptRunner:
         """Run a notebook with its hidden tests, and again without them if a failure has to be explained."""
         numbers = list(script.cells)
         scored = self.outcomes(script, numbers, hidden=True)
-        tests = [number for number, cell in script.cells.items() if cell.fixed and cell.fixed.role == "test"]
-        failed = [number for number in tests if scored[number].problem]
+        failed = [number for number in script.tests if scored[number].problem]
         needed = numbers[: numbers.index(failed[-1]) + 1] if failed else []
         if all(script.source(number, True) == script.source(number, False) for number in needed):
             return Runs(script, scored, {number: scored[number] for number in needed})
-        stopped = {number: scored[number] for number in needed if scored[number].stopped}
+        stopped = {number: scored[number] for number in failed if scored[number].stopped}
         shown = self.outcomes(script, [number for number in needed if number not in stopped], hidden=False)
         return Runs(script, scored, {**stopped, **shown})
 

@@ -53,7 +53,7 @@ class CellRunner:
 
     def _run_once(self, program: Program) -> list[StepOutcome]:
         try:
-            with closing(LoadedNotebook(self._spawner(), self._setup.policy, program, True)) as notebook:
+            with closing(LoadedNotebook(self._spawner(), self._setup.policy, program)) as notebook:
                 return notebook.run()
         except CheckFailed as error:
             return [

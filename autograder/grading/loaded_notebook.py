@@ -28,7 +28,7 @@ class StepOutcome:
     text: str = ""  # the exception's own text
     location: tuple[int, int] | None = None  # the student's cell and line that was running
     stopped: str | None = None  # where no exception ended it: "timeout", "died", "not run" and so on
-    value: str | None = None  # the repr of its last expression, if that was asked for and is not None
+    value: str | None = None  # the repr of a whole cell's last expression, unless that is None
 
 
 def load(spawner: socket.socket, policy: Policy, program: Program) -> LoadedProgram:
@@ -39,10 +39,7 @@ def load(spawner: socket.socket, policy: Policy, program: Program) -> LoadedProg
 class LoadedNotebook(LoadedProgram):
     """Runs each step once. A program that continues the one before it goes on in the same worker."""
 
-    def __init__(
-        self, spawner: socket.socket, policy: Policy, program: Program, with_values: bool = False
-    ) -> None:
-        self._with_values = with_values
+    def __init__(self, spawner: socket.socket, policy: Policy, program: Program) -> None:
         self._ran: list[tuple[Step, StepOutcome]] = []  # in the present worker
         self._imports: tuple[str, ...] = ()
         self._spent = 0.0
@@ -138,6 +135,10 @@ class LoadedNotebook(LoadedProgram):
         """Return the outcome of the next step if it is not to be run."""
         if stopped := self._stops.get(len(self._ran)):
             return stopped
+        if step.kind == "part" and self._ran:
+            _, previous = self._ran[-1]
+            if previous.problem and previous.cell == step.cell:
+                return previous
         if self._spent > self._policy.notebook_seconds:
             reason = f"the notebook had used its {self._policy.notebook_seconds:g} s"
         elif sum(index < len(self._ran) for index in self._stops) >= _MAX_STOPS:
@@ -151,7 +152,7 @@ class LoadedNotebook(LoadedProgram):
         fields = (step.source, step.cell, step.line, step.names)
         worker.watchdog.allow(self._policy.seconds_for(step.exercise))
         before = worker.watchdog.own_cpu()
-        kind, content = worker.request("run", fields=fields, with_value=self._with_values)
+        kind, content = worker.request("run", fields=fields, with_value=step.kind == "cell")
         self._spent += max(worker.watchdog.spent, worker.watchdog.own_cpu() - before)
         try:
             value: Any = self._unwrap(Call(0, str), kind, content)
@@ -168,4 +169,6 @@ class LoadedNotebook(LoadedProgram):
 
 
 def _place(step: Step) -> str:
+    if step.kind == "cell":
+        return f"Cell {step.cell}"
     return f"The statement at line {step.line} of cell {step.cell}" if step.cell > 0 else "The lab's own code"

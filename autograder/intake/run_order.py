@@ -1,8 +1,8 @@
 """Lists the statements that are run for a notebook of a lab that runs, from top to bottom."""
 
 import functools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from autograder.intake.budget import Budget
 from autograder.intake.origins import find_origins
@@ -54,14 +54,21 @@ def lines_to_run(lab: Lab, cells: Sequence[Cell], budget: Budget) -> list[Line]:
     return lines + [line for home, source in waiting for line in _lines(source, None, home, printed)]
 
 
-def program_of_cells(name: str, cells: Sequence[Cell]) -> Program:
-    """Return a program with one step for each code cell, so that an error ends its cell, as in Jupyter."""
+def program_of_cells(name: str, cells: Sequence[Cell], whole: Collection[int]) -> Program:
+    """Return a program that runs the cells as Jupyter does, so that an error ends its cell.
+
+    Each cell whose number is in `whole` is one step. The others have a step for each statement, so that
+    one which has to be stopped does not undo those before it.
+    """
     steps, imports, budget = [], [], Budget()
     for cell in [cell for cell in cells if cell.kind == "code"]:
-        lines = list(_lines(cell.source, cell, None, frozenset(), budget))
-        names = tuple(sorted({name for line in lines for name in line.binds}))
-        steps.append(Step("\n".join(part.text for part in parts_of(cell.source)), cell.number, 1, names))
+        lines, parts = list(_lines(cell.source, cell, None, frozenset(), budget)), parts_of(cell.source)
         imports += [statement for line in lines for statement in line.imports]
+        if lines and cell.number not in whole and all(part.body is not None for part in parts):
+            steps += [replace(line.step, kind="part") for line in lines]
+        else:
+            names = tuple(sorted({name for line in lines for name in line.binds}))
+            steps.append(Step("\n".join(part.text for part in parts), cell.number, 1, names, kind="cell"))
     return Program(name, tuple(steps), tuple(dict.fromkeys(imports)), runs=True)
 
 

@@ -8,6 +8,8 @@ from tests.running.test_guards import BODIES, RETURNED, wild
 from tests.sandbox.test_misbehaviour import confined
 
 FULL = {"total": 2, "its_mean": 3, "cell-0a1b": 1}
+# An adopted lab's worker can't fork at all, so these go on to their loop or their sleep.
+STOPPED_LATER = ["closes its connection", "forks by the C library"]
 DENIED = [
     "open(course + '/source/hw/sums.ipynb')",
     "open(course + '/submitted/ann/hw/words.ipynb')",
@@ -199,6 +201,7 @@ def test_the_students_modules_are_there_and_the_masters_data_counts(adopted, gra
 @pytest.mark.parametrize("case", [name for name in BODIES if name not in RETURNED])
 def test_a_test_passes_only_by_running_to_its_end(adopted, grade, case):
     body, message = BODIES[case]
+    message = "still running" if case in STOPPED_LATER else message
     runaway = f"import numpy as np\n{wild(body)}\ndef total(xs):\n    wild()\n    return sum(xs)"
     report = grade({"sums.ipynb": adopted.handed_out("sums", sum_cell=runaway, mean_cell="mean = 4")})
     assert scores(report) == FULL | {"total": 0}
@@ -214,6 +217,32 @@ def test_a_cell_is_denied(adopted, grade, statement):
     assert "raised PermissionError" in report.doubts[0]
 
 
-def test_a_missing_package_holds_the_grade(adopted, grade):
-    report = grade({"sums.ipynb": adopted.handed_out("sums", mean_cell="import not_installed\nmean = 4")})
-    assert "raised ModuleNotFoundError" in report.doubts[0]
+@pytest.mark.parametrize(
+    ("code", "score"),
+    [
+        ("mean = 4\nwhile True: pass\nmean = 1", 3),
+        ("mean = 4\n1 / 0\nmean = 1", 3),
+        ("mean = 4\nif", 0),
+        ("import asyncio\nmean = await asyncio.sleep(0, 4)", 3),
+    ],
+)
+def test_a_cell_runs_as_far_as_it_would_in_jupyter(adopted, grade, code, score):
+    report = grade({"sums.ipynb": adopted.handed_out("sums", mean_cell=code)})
+    assert scores(report) == FULL | {"its_mean": score}
+
+
+@pytest.mark.parametrize(
+    ("code", "doubt"),
+    [
+        ("import not_installed\nmean = 4", "raised ModuleNotFoundError"),
+        ("found = !echo 4\nmean = int(found[0])", "has `found = !echo 4`"),
+        ("!echo 4 > mean.txt\nmean = int(open('mean.txt').read())", "has `!echo 4 > mean.txt`"),
+        ("%%bash\necho 4", "has `%%bash`"),
+        ("mean = _", "history"),
+        ("!pip install x\n%matplotlib inline\nlen?\n%time mean = (3\n% 2)", None),
+    ],
+)
+def test_a_failure_that_may_be_the_graders_holds_the_grade(adopted, grade, code, doubt):
+    report = grade({"sums.ipynb": adopted.handed_out("sums", mean_cell=code)})
+    assert scores(report)["its_mean"] < 3
+    assert [doubt in text for text in report.doubts] == ([True] if doubt else [])

@@ -128,7 +128,7 @@ def test_each_cell_reports_its_error_or_last_value(shared_ward):
     ]
     cells = [Cell(number, "code", source) for number, source in enumerate([*sources, "x;"], start=1)]
     with CellRunner(sandbox_setup(course, course.lab("ward"), offered())) as runner:
-        outcomes = runner.submit(program_of_cells("all", cells)).result()
+        outcomes = runner.submit(program_of_cells("all", cells, range(6))).result()
     assert [outcome.value for outcome in outcomes] == ["1.5", None, None, "3", None]
     assert (outcomes[1].raised[0], outcomes[1].location) == ("ZeroDivisionError", (2, 1))
     assert [outcome.stopped for outcome in outcomes] == [None, None, "timeout", None, None]

@@ -30,7 +30,7 @@ seed = {seed}
 # Dates in this file are read in this zone. nbgrader keeps its own in UTC.
 timezone = "UTC"
 
-# cpu_seconds is for one cell, and the rest for a whole notebook.
+# cpu_seconds is for one statement or test cell, and the rest for a whole notebook.
 [limits]
 cpu_seconds = {seconds:g}
 notebook_seconds = {in_all:g}
