@@ -75,6 +75,9 @@ class Course:
     def master_path(self, lab: str) -> Path:
         return self.root / "source" / lab / f"{lab}.ipynb"
 
+    def masters_folder(self, lab: str) -> Path:
+        return (self.nbgrader.folder("source") if self.is_adopted(lab) else self.root / "source") / lab
+
     def release_path(self, lab: str) -> Path:
         self._require_suites(lab)
         return self.root / "release" / lab / f"{lab}.ipynb"

@@ -19,6 +19,7 @@ from autograder.report import CheckReport, ExerciseReport, Listing, Location, St
 Outcomes = Mapping[int, StepOutcome]  # by the cell's number
 _ERRORS = {name for name, value in vars(builtins).items() if isinstance(value, type)}
 _TITLE = re.compile(r"""\s*(?:#+|\"{3}|'{3})\s*(\w[^\n]{2,150}?)\s*(?:\"{3}|'{3}|\n|$)""")
+_HEADING = re.compile(r"^#{1,6} +(\S[^\n]{0,100}?)\s*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def report_test(copy: StudentCopy, runs: Runs, number: int, score: float) -> Exe
 
     is_right = not has_failed and score == test.points
     failure = None if is_right else _failure(runs, number, score)
-    check = _check(test, score, failure)
+    check = _check(_title(copy, test), test, score, failure)
     if check.location and (blamed := runs.script.cells[check.location.cell].own) and blamed not in cells:
         cells.insert(0, blamed)
     stopped_above = [runs.shown.get(cell.number) for cell in cells] if has_failed else []
@@ -64,9 +65,16 @@ def report_test(copy: StudentCopy, runs: Runs, number: int, score: float) -> Exe
     return base.model_copy(update=fields)
 
 
-def _check(test: MasterCell, score: float, failure: Failure | None) -> CheckReport:
-    title = _TITLE.match(test.released)
-    name = title[1] if title else "The test cell"
+def _title(copy: StudentCopy, test: MasterCell) -> str:
+    """Name a test by its docstring or first comment, or else by the heading above it."""
+    above = copy.master.cells[: copy.master.cells.index(test)]
+    headings = [text for cell in above if cell.kind == "markdown" for text in _HEADING.findall(cell.released)]
+    own = _TITLE.match(test.released)
+    title = own[1] if own else f"The test under “{headings[-1]}”" if headings else "The test cell"
+    return f"{title} ({copy.master.name}.ipynb)" if len(copy.assignment.graded_notebooks) > 1 else title
+
+
+def _check(name: str, test: MasterCell, score: float, failure: Failure | None) -> CheckReport:
     if not failure:
         return CheckReport(name=name, outcome="passed", score=score, max_score=test.points)
     return CheckReport(

@@ -27,7 +27,9 @@ class Placed:
         """Whether the student typed anything into it."""
         if not self.own or self.fixed:
             return False
-        return self.own.source.split() != (self.master.released.split() if self.master else [])
+        return "".join(self.own.source.split()) != "".join(
+            self.master.released.split() if self.master else []
+        )
 
 
 def in_order(notebook: MasterNotebook, cells: Sequence[Cell], origins: Mapping[int, Cell]) -> list[Placed]:

@@ -76,7 +76,11 @@ class StudentCopy:
         answers = self.master.answers_under(test)
         above = self.master.cells[: self.master.cells.index(answers[0] if answers else test)]
         start = max((self._places[cell] for cell in above if cell.role == "test"), default=0)
-        section = self.placed[start : self._places[test]]
+        # What stands above the statement, such as the student's name, is no part of the answer.
+        statement = next((cell for cell in reversed(above) if cell.kind == "markdown"), None)
+        before_test = self.placed[: self._places[test]]
+        places = [place for place, cell in enumerate(before_test) if statement and cell.master is statement]
+        section = before_test[max([start, *places]) :]
         code = [cell for cell in section if cell.own and cell.own.kind == "code"]
         return [cell for cell in code if cell.is_work or cell.master in answers]
 
@@ -203,7 +207,7 @@ def _is_code_answer(cell: Placed) -> bool:
 
 def _role(cell: Placed) -> Role:
     assert cell.own
-    if cell.fixed or (cell.master and cell.own.source == cell.master.released):
+    if cell.fixed or (cell.master and not cell.is_work):
         return "lab"
     return "edited" if cell.master and cell.own.kind == "code" else "added"
 

@@ -57,6 +57,7 @@ class Desk:
         self._root, self.lab = root, lab
         self._lock = threading.Lock()
         self._course_stamp: object = None
+        self._masters = find_course(root).masters_folder(lab)
         self._shelf_stamp: object = None
         self._summaries: dict[str, Summary] = {}
         self._orders: dict[str, tuple[object, list[str]]] = {}
@@ -137,13 +138,17 @@ class Desk:
         }
 
     def _follow_the_course(self) -> None:
-        files = [self._root / "course.toml", *sorted((self._root / "source" / self.lab).glob("*.ipynb"))]
+        files = [self._root / "course.toml", *sorted(self._masters.glob("*.ipynb"))]
         stamp = [(path, path.stat().st_mtime_ns) for path in files]
         if stamp != self._course_stamp:
             course = find_course(self._root)
             master = course.master(self.lab)
             self.guides: dict[str, Guide] = marking_guides(self.lab, master)
-            self.solutions: dict[str, str] = solutions(solution_version(self.lab, master))
+            self.solutions: dict[str, str] = (
+                course.assignment(self.lab).solutions()
+                if course.is_adopted(self.lab)
+                else solutions(solution_version(self.lab, master))
+            )
             records = Records(course, self.lab)
             if self._course_stamp:
                 records.shelf = self.records.shelf  # which spares reading every report again

@@ -27,7 +27,7 @@ class Reading:
     question: str  # as the student was asked it
     written: WrittenAnswer | None
     exercise: ExerciseReport | None
-    outputs: Sequence[ShownCell]  # the cells with outputs between the previous question and this one
+    outputs: Sequence[ShownCell]  # with outputs: an exercise's own, or those since the previous question
 
 
 def reading(desk: Desk, name: str, submission: str) -> Reading:
@@ -41,7 +41,8 @@ def reading(desk: Desk, name: str, submission: str) -> Reading:
     if not written:
         statement = next((cell for cell in reversed(notebook[:position]) if cell.role == "lab"), None)
         question = statement.source if statement and statement.kind == "text" else ""
-        return Reading(report, score, question, None, exercise, ())
+        own = [cell for cell in notebook if cell.name == name and cell.role == "exercise" and cell.outputs]
+        return Reading(report, score, question, None, exercise, own)
     start = max((k for k in range(position) if notebook[k].role == "answer"), default=0)
     outputs = [cell for cell in notebook[start:position] if cell.outputs and cell.role in ("lab", "edited")]
     return Reading(report, score, questions_as_asked(records, report)[name], written, None, outputs)

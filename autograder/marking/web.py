@@ -28,6 +28,7 @@ class Office:
         self.root, self.team = root, Team(root)
         self.desks: dict[str, Desk] = {}
         self._lock = threading.Lock()
+        self._gradebook = self.course.gradebook
         self._gradebook_stamps: dict[str, int] = {}
 
     @property
@@ -44,7 +45,7 @@ class Office:
 
     def read_in(self, lab: str) -> None:
         """Take in what was entered in nbgrader, if its gradebook has changed."""
-        gradebook = self.root / "gradebook.db"
+        gradebook = self._gradebook
         with self._lock:
             if not gradebook.exists() or gradebook.stat().st_mtime_ns != self._gradebook_stamps.get(lab):
                 stamp = gradebook.stat().st_mtime_ns if gradebook.exists() else 0

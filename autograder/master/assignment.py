@@ -126,6 +126,17 @@ class Assignment:
         contents = ((path, (self.folder / path).read_bytes().replace(b"\r\n", b"\n")) for path in self.files)
         return {path.as_posix(): hashlib.sha256(content).hexdigest() for path, content in contents}
 
+    def solutions(self) -> dict[str, str]:
+        """Return, for each exercise, the master's answer cells and then its test, hidden part included."""
+        return {
+            self.answer_name(notebook.name, test.grade_id): "\n\n".join(
+                cell.solved for cell in (*notebook.answers_under(test), test)
+            )
+            for notebook in self.notebooks
+            for test in notebook.cells
+            if test.role == "test"
+        }
+
     def questions_master(self) -> dict[str, Any]:
         """Return the questions as one master with this engine's markers, from which guides are read."""
         cells = []

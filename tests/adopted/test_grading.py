@@ -91,10 +91,14 @@ def test_a_test_that_the_solution_fails_too_holds_the_grade():
 
 
 def test_a_visible_failure_shows_its_line(adopted, grade):
-    report = grade({"sums.ipynb": adopted.handed_out("sums", sum_cell="def total(xs):\n    return 0")})
+    sums = adopted.handed_out("sums", sum_cell="def total(xs):\n    return 0")
+    sums["cells"][0]["source"] = 'NAME = "Ann"'
+    report = grade({"sums.ipynb": sums})
+    assert [listing.source for listing in report.exercises[0].code] == ["def total(xs):\n    return 0"]
+    assert report.exercises[1].checks[0].name == "The test under “Find their mean” (sums.ipynb)"
     (check,) = report.exercises[0].checks
     assert (check.name, check.headline, check.line) == (
-        "Adds numbers.",
+        "Adds numbers. (sums.ipynb)",
         "The test failed.",
         "assert total([1, 2]) == 3",
     )

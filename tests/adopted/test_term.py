@@ -12,9 +12,13 @@ from nbgrader.coursedir import CourseDirectory
 
 from autograder.course import find_course
 from autograder.errors import CourseError
+from autograder.marking.app import create_app
+from autograder.marking.desk import answer_key
+from autograder.marking.markers import Team
 from autograder.master.nbgrader_config import read_nbgrader_config
 from autograder.master.rubric import marking_guides
 from autograder.usecases.grades import lab_grades
+from tests.results.marking.conftest import Client
 
 DUE = datetime(2027, 2, 1, 12)
 
@@ -165,6 +169,33 @@ def test_a_term_goes_on_with_its_marks_students_and_dates(stats, monkeypatch):
 
     stats.save("source/hw/data/doses.txt", "4\n")
     assert "out of date" in lab_grades(find_course(stats.root), "hw").held()
+
+
+def test_the_marking_pages_serve_each_kind_of_cell(stats):
+    stats.run("adopt")
+    stats.save("course.toml", 'scoring = "mistakes"\n' + (stats.root / "course.toml").read_text())
+    stats.hand_in("ann")
+    sums = stats.handed_out("sums", sum_cell="def total(xs):\n    return 3")
+    sums["cells"][3]["outputs"] = [{"output_type": "stream", "name": "stdout", "text": "Saved output"}]
+    stats.save("submitted/ann/hw/sums.ipynb", sums)
+    assert stats.run("grade", "hw", "submitted").exit_code == 0
+    app = create_app(stats.root)
+    client = Client(app.test_client(), Team(stats.root).instructor())
+    shown = {
+        "total": ["7001", "A hidden test failed.", "Saved output"],
+        "plot": ["Show the doses.", "sorted"],
+        "extend": ["Any trial will do."],
+        "sums-why": ["The 9 pulls it up."],
+        "words-why": ["They split a word in two."],
+    }
+    for name, texts in shown.items():
+        page = client.open(f"/labs/hw/mark/{name}/{answer_key('hw', 'ann')}")
+        assert [text for text in texts if text not in page["text"]] == []
+        assert name == "total" or client.save(page, score="1").status_code == 200
+    app.extensions["office"].desks["hw"].close()
+    assert [standing.final for standing in lab_grades(find_course(stats.root), "hw").standings] == [6.5]
+    stats.run("feedback", "hw")
+    assert "7001" not in (stats.root / "feedback/hw/ann.html").read_text()
 
 
 def test_a_notebook_from_an_earlier_release_gets_the_present_tests(stats, build):
