@@ -47,6 +47,9 @@ def check(
     could pass. It earns its weight only if some other check passes too.
 
     A `hidden` check hands over data that students must never see. Its report shows only its metric.
+
+    Example:
+        @check(weight=3, hint="Divide by the number of doses.")
     """
     if weight <= 0 or not hint:
         raise ValueError("a check needs a positive weight and a hint")
@@ -54,7 +57,14 @@ def check(
 
 
 def oracle(function: Callable[P, T]) -> Callable[P, T]:
-    """Remember a pure function's results, so that a class costs what one student does. Don't change them."""
+    """Make a pure function remember its results, so that it runs once for a whole class.
+
+    Callers share each result, so a check must not change it.
+
+    Example:
+        @oracle
+        def slow_mean(doses): ...
+    """
     results: dict[bytes, T] = {}
 
     @functools.wraps(function)
@@ -68,7 +78,11 @@ def oracle(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def tensor(data: ArrayLike, dtype: DTypeLike | None = None, requires_grad: bool = False) -> Tensor:
-    """An argument that the answer receives as a torch tensor. Floats are float32 by default."""
+    """Return an argument that the answer receives as a torch tensor. Floats are float32 by default.
+
+    Example:
+        answer(tensor([[0.5, 2.0]]), tensor([1, 0], "int64"))
+    """
     array: Any = np.array(data, dtype)
     return Tensor(
         array.astype(np.float32) if dtype is None and array.dtype.kind == "f" else array, requires_grad

@@ -37,7 +37,11 @@ def described(value: Any) -> str:
 
 
 def as_array(value: Any) -> NDArray[Any] | None:
-    """The numbers in a tensor, an array, a number or evenly nested lists; otherwise None."""
+    """Return the numbers in a tensor, array, table, number or evenly nested lists; otherwise None.
+
+    Example:
+        numbers = as_array(answer(x).value)
+    """
     if isinstance(value, Tensor):
         return value.array
     if is_table(value):
@@ -66,9 +70,13 @@ def as_scalar(value: Any) -> Any:
 def mismatch(
     got: Any, expected: Any, rtol: float, atol: float, ignored: Collection[str] = ()
 ) -> Mismatch | None:
-    """Lenient about what holds the values: one check asks for the stated type, and charges it once.
+    """Return the first way in which `got` differs from `expected`, or None if it does not.
 
-    `ignored` is what may differ between two tables.
+    Any container of the right values matches, so that only the check of the stated type charges for
+    the type. `ignored` is what may differ between two tables.
+
+    Example:
+        is_sorted = mismatch(result.value, [1, 2, 3], rtol=0, atol=0) is None
     """
     if is_table(expected) and hasattr(expected, "iloc"):
         from autograder.grading.compare_tables import table_mismatch

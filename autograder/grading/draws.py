@@ -28,7 +28,11 @@ class Draws:
     draw: Callable[[int], list[Any]]
 
     def expect_only(self, allowed: Collection[Hashable], times: int = 100) -> None:
-        """Every one of `times` draws is in `allowed`. A right sampler never fails this."""
+        """Fail unless each of `times` draws is in `allowed`. A right sampler never fails this.
+
+        Example:
+            answer.draws(logits, p=0.5).expect_only({0, 1})
+        """
         drawn = self.draw(times)
         if strays := [each for each in drawn if not _within(each, allowed)]:
             raise self._stray(strays, drawn, set(allowed), lambda outcome: "allowed")
@@ -36,7 +40,11 @@ class Draws:
     def expect(
         self, probabilities: Mapping[Any, float], bins: Callable[[Any], Hashable] | None = None
     ) -> None:
-        """The draws follow `probabilities`. For more than 8 outcomes, `bins` names the group of each."""
+        """Fail unless the draws follow `probabilities`. Over 8 outcomes need `bins`, to group them.
+
+        Example:
+            answer.draws(logits).expect(dict.fromkeys(range(100), 0.01), bins=lambda token: token // 25)
+        """
         group = bins or (lambda outcome: outcome)
         support = {outcome for outcome, probability in probabilities.items() if probability > 0}
         expected: dict[Hashable, float] = {}

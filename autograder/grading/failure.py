@@ -15,7 +15,11 @@ _MAX_ITEMS, _MAX_CHARACTERS = 24, 400
 
 @dataclass(frozen=True)
 class Shown:
-    """An argument, with the words that messages use for it."""
+    """An argument, with the words that messages use in its place.
+
+    Example:
+        answer(Shown(logits, "<400 logits>"))
+    """
 
     value: Any
     text: str
@@ -47,7 +51,12 @@ class CheckFailed(AssertionError):
 
 
 class AnswerRaised(CheckFailed):
-    """The answer raised an exception, which a check may have asked for."""
+    """The answer raised an exception. Unless a check catches this, the check fails.
+
+    Example:
+        with contextlib.suppress(AnswerRaised):
+            model.do("train", [])
+    """
 
     types: list[str]  # the names of the exception's class and of its bases
 

@@ -24,10 +24,12 @@ class Points(BaseModel):
 
     @property
     def x(self) -> Any:
+        """The points' horizontal positions."""
         return self.xy[:, 0]
 
     @property
     def y(self) -> Any:
+        """The points' vertical positions."""
         return self.xy[:, 1]
 
 

@@ -28,25 +28,43 @@ class Result:
     ignored: tuple[str, ...] = ()
 
     def expect(self, expected: Any, rtol: float = 1e-4, atol: float = 1e-5) -> None:
-        """Equal to `expected`: integers exactly, floats within the tolerance, in any container."""
+        """Fail unless the value equals `expected`: integers exactly, and floats within the tolerance.
+
+        Any container of the right numbers passes.
+
+        Example:
+            answer([2, 4]).expect(3.0)
+        """
         if found := mismatch(self.value, expected, rtol, atol, self.ignored):
             self._fail(found.stage, found.got, found.expected, fingerprint(self.value))
 
     def ignoring(self, *aspects: Literal["index", "row order"]) -> Self:
-        """The same table, for which `expect` accepts other row labels, or the rows in another order."""
+        """Return the same table, for which `expect` accepts other row labels or another order of rows.
+
+        Example:
+            answer(visits).ignoring("index").expect(adults)
+        """
         if unknown := set(aspects) - {"index", "row order"}:
             raise ValueError(f"a comparison can't ignore {unknown}")
         return replace(self, ignored=aspects)
 
     def column(self, name: Any) -> Self:
-        """The Series in a DataFrame, which must have one column of this name."""
+        """Return one column of a DataFrame. Fail unless exactly one has this name.
+
+        Example:
+            answer.value().column("age").expect([61, 47])
+        """
         if not (is_table(self.value) and self.value.ndim == 2 and _count(name, self.value.columns) == 1):
             expected = f"a DataFrame with one column {show(name)}"
             self._fail("columns", described(self.value), expected, fingerprint(self.value))
         return self.about(f"column {show(name)} of {self.label}", self.value[name])
 
     def expect_dtypes(self, dtypes: Mapping[Any, str]) -> None:
-        """Each named column has a dtype whose name starts so, such as "datetime", "int" or "category"."""
+        """Fail unless the name of each column's dtype starts with the given text.
+
+        Example:
+            answer.value().expect_dtypes({"admitted": "datetime", "ward": "category"})
+        """
         for name, expected in dtypes.items():
             column = self.column(name)
             got = str(getattr(column.value, "dtype", "several columns"))
@@ -54,14 +72,24 @@ class Result:
                 column._fail("dtype", got, expected, got)
 
     def expect_choice(self, *right: str) -> None:
-        """The option, or all the options, that are right. Case, spaces around each, and order are free."""
+        """Fail unless just these options are chosen, in any order and case.
+
+        Example:
+            answer.value().expect_choice("a", "c")
+        """
         chosen = self.value if isinstance(self.value, list | tuple | frozenset) else [self.value]
         options = sorted({_option(item) for item in chosen})
         if options != sorted(map(_option, right)):
             self._fail("choice", show(self.value), " and ".join(map(show, right)), options[:20])
 
     def expect_type(self, *types: type, dtype: str | None = None) -> Self:
-        """Exactly one of `types`. NumPy's scalars arrive as `int` and `float`, and any set as `frozenset`."""
+        """Fail unless the value's type is exactly one of `types`. Return this result.
+
+        NumPy's scalars arrive as `int` and `float`, and any set as `frozenset`.
+
+        Example:
+            answer(texts).expect_type(Tensor, dtype="int64")
+        """
         array = as_array(self.value) if dtype else None
         if type(self.value) not in types or (dtype and (array is None or array.dtype != dtype)):
             expected = " or ".join(_TYPE_NAMES.get(each, each.__name__) for each in types)
@@ -70,7 +98,11 @@ class Result:
         return self
 
     def array(self, shape: tuple[int, ...]) -> NDArray[np.float64]:
-        """The numbers, which must have this shape."""
+        """Return the numbers as a float64 array. Fail unless they have this shape.
+
+        Example:
+            weights = answer(scores).array((2, 3))
+        """
         array = as_array(self.value)
         if array is None:
             self._fail("type", described(self.value), f"numbers of shape {shape}", kind_of(self.value))
@@ -79,23 +111,42 @@ class Result:
         return array.astype(np.float64)
 
     def unpack(self, *labels: str) -> list[Self]:
-        """The items of a tuple or list, which must have one for each label."""
+        """Return a result for each item of a tuple or list. Fail unless each label has one.
+
+        Example:
+            output, weights = answer(Q, K, V).unpack("output", "weights")
+        """
         if not isinstance(self.value, tuple | list) or len(self.value) != len(labels):
             expected = f"{len(labels)} items: ({', '.join(labels)})"
             self._fail("type", described(self.value), expected, fingerprint(self.value))
         return [self.about(label, item) for label, item in zip(labels, self.value, strict=True)]
 
     def about(self, label: str, value: Any) -> Self:
-        """Something worked out from this result, to expect things of."""
+        """Return a result for a value that the check worked out from this one. Messages use `label`.
+
+        Example:
+            result.about("the sum of each row", weights.sum(axis=1)).expect([1, 1])
+        """
         return replace(self, label=label, value=value)
 
     def expect_that(self, holds: object, expected: str, seen: str | None = None) -> None:
-        """Give `seen`, a few words for the fault, where the value is random and can't identify it."""
+        """Fail unless `holds` is true. `expected` tells the student what should have held.
+
+        Diagnoses tell faults apart by their values. Where the value is random, give `seen`: a few
+        words that name the fault.
+
+        Example:
+            result.expect_that((weights >= 0).all(), "no negative weight")
+        """
         if not holds:
             self._fail("value", show(self.value), expected, seen or fingerprint(self.value))
 
     def expect_unchanged(self) -> None:
-        """The call left its arguments as they were."""
+        """Fail if the call changed one of its arguments.
+
+        Example:
+            answer([3.0, 1.0, 2.0]).expect_unchanged()
+        """
         for name, before, after in self.arguments():
             if found := mismatch(after, before, 0, 0):
                 headline = f"The call changed its {name}."

@@ -61,7 +61,11 @@ def model_names(course: Course, lab: str) -> list[str]:
 
 
 def fetch_model(name: str) -> Path:
-    """Return the model's folder in the Hugging Face cache. Only files that it lacks need the network."""
+    """Return the model's folder in the Hugging Face cache. Only files that it lacks need the network.
+
+    Example:
+        folder = fetch_model("distilbert/distilgpt2")
+    """
     from huggingface_hub import get_session, snapshot_download, try_to_load_from_cache
     from huggingface_hub.utils import disable_progress_bars
 
