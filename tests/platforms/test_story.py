@@ -133,9 +133,21 @@ def test_one_failing_repository_does_not_hold_up_the_class(toy, hub, staff_jobs)
     assert "rejects the token" in job.log
 
 
-def test_a_fault_of_the_grader_fails_the_run(toy, hub, staff_jobs):
+def test_a_suite_that_does_not_load_stops_the_run_before_any_report(toy, hub, staff_jobs):
     hub.create("toy-prompt").push(EARLY, {"toy.ipynb": toy.solved()})
     hub.repos["course"].push(EARLY, {"tests/hidden/toy/test_spread.py": b"import a_library_that_is_missing"})
+    assert staff_jobs("collect").passed
+    shard = staff_jobs("grade", "1")
+    assert not shard.passed
+    assert "The suites can't be loaded" in shard.log
+
+
+def test_a_fault_of_the_grader_fails_the_run(toy, hub, staff_jobs):
+    """The check itself divides by zero, and only for this student's answer."""
+    hub.create("toy-prompt").push(EARLY, {"toy.ipynb": toy.solved(spread="def spread(doses):\n    return 0")})
+    suite = (toy.root / "tests/hidden/toy/test_spread.py").read_text()
+    suite = suite.replace("answer([3.0, 1.0, 2.0]).expect_unchanged()", "1 / answer([3.0, 1.0, 2.0]).value")
+    hub.repos["course"].push(EARLY, {"tests/hidden/toy/test_spread.py": suite.encode()})
     *earlier, merge = (
         staff_jobs("collect"),
         staff_jobs("grade", "1"),
