@@ -145,7 +145,7 @@ class Desk:
             master = course.master(self.lab)
             self.guides: dict[str, Guide] = marking_guides(self.lab, master)
             self.solutions: dict[str, str] = (
-                course.assignment(self.lab).solutions()
+                course.assignment(self.lab).solutions(with_tests=True)
                 if course.is_adopted(self.lab)
                 else solutions(solution_version(self.lab, master))
             )

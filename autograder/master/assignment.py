@@ -126,11 +126,11 @@ class Assignment:
         contents = ((path, (self.folder / path).read_bytes().replace(b"\r\n", b"\n")) for path in self.files)
         return {path.as_posix(): hashlib.sha256(content).hexdigest() for path, content in contents}
 
-    def solutions(self) -> dict[str, str]:
-        """Return, for each exercise, the master's answer cells and then its test, hidden part included."""
+    def solutions(self, with_tests: bool) -> dict[str, str]:
+        """Return each exercise's answer cells, solved. `with_tests` adds its test, hidden part too."""
         return {
             self.answer_name(notebook.name, test.grade_id): "\n\n".join(
-                cell.solved for cell in (*notebook.answers_under(test), test)
+                cell.solved for cell in notebook.answers_under(test) + ([test] if with_tests else [])
             )
             for notebook in self.notebooks
             for test in notebook.cells

@@ -75,4 +75,6 @@ def solutions_entrant(course: Course, lab: str) -> Entrant:
     """Return the solutions and the model answers, as one more source that could have been copied."""
     master = course.master(lab)
     written = {name: guide.model_answer for name, guide in marking_guides(lab, master).items()}
+    if course.is_adopted(lab):
+        return Entrant(SOLUTIONS, written, course.assignment(lab).solutions(with_tests=False))
     return Entrant(SOLUTIONS, written, solutions(solution_version(lab, master), with_questions=True))

@@ -18,6 +18,7 @@ from autograder.marking.markers import Team
 from autograder.master.nbgrader_config import read_nbgrader_config
 from autograder.master.rubric import marking_guides
 from autograder.usecases.grades import lab_grades
+from autograder.usecases.similar import solutions_entrant
 from tests.results.marking.conftest import Client
 
 DUE = datetime(2027, 2, 1, 12)
@@ -211,6 +212,12 @@ def test_a_notebook_from_an_earlier_release_gets_the_present_tests(stats, build)
     report = json.loads((stats.root / "out/ann.json").read_bytes())
     assert (report["score"], report["notes"], report["doubts"]) == (7, [], [])
     assert report["written"][-1]["question"] == "Why do capitals matter?"
+
+
+def test_the_masters_answers_are_a_source_that_could_be_copied(stats):
+    stats.run("adopt")
+    code = solutions_entrant(find_course(stats.root), "hw").code
+    assert code["its_mean"] == "mean = total(doses) / len(doses)"
 
 
 def test_commands_that_need_suites_say_so(stats):
