@@ -77,12 +77,15 @@ def _with_program(exercise: ExerciseReport, code: CodeView) -> ExerciseReport:
 
 
 def grade_class(grader: Grader, submissions: Iterable[Submission]) -> Iterator[Report]:
-    """The reports, in the order of the submissions."""
+    """Grade the submissions in parallel, and yield their reports in the same order."""
     return in_parallel(grader, lambda submission: grade_submission(grader, submission), submissions)
 
 
 def in_parallel(grader: _HasJobs, function: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
-    """`map`, with enough calls under way to keep the grader's jobs busy, and no more in memory."""
+    """Yield `function(item)` for each item, in order, calling it from several threads.
+
+    Enough calls are under way to keep the grader's jobs busy. The rest wait, so memory stays bounded.
+    """
     threads = ThreadPoolExecutor(grader.jobs + 1)
     pending: deque[Future[B]] = deque()
     try:

@@ -44,17 +44,21 @@ class Cache:
             ) from error
 
     def key(self, program: Program, *details: object) -> str:
+        """Return the key for a result of `program`. `details` are whatever else the result depends on."""
         return _hash(self._machine, self._suite_digests[program.exercise], program, details)
 
     def get(self, key: str) -> str | None:
+        """Return the text stored under `key`, or None if there is none or it is damaged."""
         row = self._execute("SELECT value, checksum FROM entries WHERE key = ?", key)
         # SQLite notices damage to its own structures, but not to the text that they hold.
         return str(row[0]) if row and row[1] == _hash(key, row[0]) else None
 
     def put(self, key: str, value: str) -> None:
+        """Store `value` under `key`, in place of any earlier value."""
         self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, value, _hash(key, value))
 
     def close(self) -> None:
+        """Close the database."""
         with self._lock:
             self._database.close()
 

@@ -15,7 +15,7 @@ from autograder.sandbox.parent import Setup
 
 
 class CellRunner:
-    """Holds a warm parent from the first run on, so use it in a `with`."""
+    """Runs `jobs` programs at once. It starts a warm parent when needed, so use it in a `with`."""
 
     def __init__(self, setup: Setup, jobs: int = 1) -> None:
         self._setup, self._threads = setup, ThreadPoolExecutor(jobs)
@@ -35,6 +35,7 @@ class CellRunner:
         return self._threads.submit(self._run, program)
 
     def close(self) -> None:
+        """Stop every run that is under way, and end the workers and the warm parent."""
         with self._lock:
             self._closed = True
             for spawner in self._spawners.values():

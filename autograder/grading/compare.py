@@ -1,5 +1,6 @@
 """Compares a result with an expectation in stages (type, shape, values), up to the first that differs."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from autograder.sandbox.wire import Opaque, Tensor
 
 @dataclass(frozen=True)
 class Mismatch:
+    """The first difference between a result and its expectation, as texts for the student."""
+
     stage: str
     got: str
     expected: str
@@ -23,6 +26,7 @@ class Mismatch:
 
 
 def kind_of(value: Any) -> str:
+    """Name the type of a value as a student would, with the dtype of an array or a tensor."""
     if isinstance(value, Tensor):
         return f"torch tensor of dtype {value.array.dtype}"
     if isinstance(value, np.ndarray):
@@ -33,6 +37,7 @@ def kind_of(value: Any) -> str:
 
 
 def described(value: Any) -> str:
+    """Return a value's short text together with its type."""
     return "None" if value is None else f"{show(value)}, of type {kind_of(value)}"
 
 
@@ -62,7 +67,7 @@ def as_array(value: Any) -> NDArray[Any] | None:
 
 
 def as_scalar(value: Any) -> Any:
-    """The number in a one-element tensor or array; any other value as it is."""
+    """Return the number in a one-element tensor or array, and any other value as it is."""
     array = value.array if isinstance(value, Tensor) else value
     return array.item() if isinstance(array, np.ndarray) and array.size == 1 else value
 
@@ -93,22 +98,17 @@ def mismatch(
         number = as_scalar(got)
         if isinstance(number, bool) or not isinstance(number, int | float | np.number):
             return Mismatch("type", described(got), f"a number, {show(expected)}")
-        whole = isinstance(expected, int | np.integer)
-        tolerance = atol + rtol * abs(float(expected))
-        both_nan = np.isnan(float(number)) and np.isnan(float(expected))
-        close = (
-            number == expected
-            or both_nan
-            or (not whole and abs(float(number) - float(expected)) <= tolerance < np.inf)
-        )
-        return None if close else Mismatch("value", show(got), show(expected))
+        if _is_close(number, expected, rtol, atol):
+            return None
+        return Mismatch("value", show(got), show(expected))
     for family in (list | tuple, set | frozenset, dict, str, bool, type(None)):
         if isinstance(expected, family) and not isinstance(got, family):
             return Mismatch("type", described(got), described(expected))
     if isinstance(expected, list | tuple):
         if len(got) != len(expected):
-            ours, theirs = (f"{show(each)}, of length {len(each)}" for each in (got, expected))
-            return Mismatch("length", ours, theirs)
+            return Mismatch(
+                "length", f"{show(got)}, of length {len(got)}", f"{show(expected)}, of length {len(expected)}"
+            )
         return _items(got, expected, range(len(expected)), rtol, atol)
     if isinstance(expected, dict):
         if got.keys() != expected.keys():
@@ -118,6 +118,16 @@ def mismatch(
     equal = equal.item() if isinstance(equal, np.bool_) else equal
     # With a missing value of pandas, a comparison is neither true nor false.
     return None if equal is True or got is expected else Mismatch("value", show(got), show(expected))
+
+
+def _is_close(got: Any, expected: Any, rtol: float, atol: float) -> bool:
+    """Compare two numbers. An expected integer or infinity must be met exactly, and NaN equals NaN."""
+    if got == expected or (math.isnan(got) and math.isnan(expected)):
+        return True
+    tolerance = atol + rtol * abs(float(expected))
+    if isinstance(expected, int | np.integer) or math.isinf(tolerance):
+        return False
+    return abs(float(got) - float(expected)) <= tolerance
 
 
 def _as_list(value: Any) -> Any:
@@ -151,7 +161,7 @@ def _arrays(got: Any, expected: NDArray[Any], rtol: float, atol: float) -> Misma
         wrong = ~np.isclose(array.astype(np.float64), expected.astype(np.float64), rtol, atol, equal_nan=True)
     if not wrong.any():
         return None
-    index = tuple(int(each) for each in np.argwhere(wrong)[0])
+    index = tuple(np.argwhere(wrong)[0].tolist())
 
     def text(values: NDArray[Any]) -> str:
         whole = show(values.tolist()) + "\n" if values.size <= 24 else ""

@@ -68,8 +68,9 @@ def _columns(got: list[Any], expected: list[Any]) -> Mismatch | None:
 
 def _odd_row(got: Any, expected: Any, ignored: Collection[str]) -> str:
     """Name a row that only one of the tables has."""
-    pairs = [("without", expected, got), ("with the extra", got, expected)]
-    for words, table, other in [] if "index" in ignored else pairs:
+    if "index" in ignored:
+        return ""
+    for words, table, other in [("without", expected, got), ("with the extra", got, expected)]:
         labels = set(other.index)
         if odd := [label for label in table.index if label not in labels]:
             return f", {words} row {show(odd[0])}"
@@ -100,6 +101,7 @@ def _sorted(table: Any, ignored: Collection[str]) -> Any:
 
 
 def is_missing(value: Any) -> bool:
+    """Tell whether a value is one of pandas' missing values: None, NaN, NA or NaT."""
     return pd.api.types.is_scalar(value) and bool(pd.isna(value))
 
 

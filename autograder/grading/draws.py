@@ -24,6 +24,8 @@ _FALSE_ALARM, _NEVER_SEEN, _GAP = 1e-9, 1e-10, 0.1
 
 @dataclass(frozen=True)
 class Draws:
+    """The random results of one call. `draw(n)` makes that call n more times."""
+
     call: Call
     draw: Callable[[int], list[Any]]
 
@@ -34,7 +36,7 @@ class Draws:
             answer.draws(logits, p=0.5).expect_only({0, 1})
         """
         drawn = self.draw(times)
-        if strays := [each for each in drawn if not _within(each, allowed)]:
+        if strays := [outcome for outcome in drawn if not _within(outcome, allowed)]:
             raise self._stray(strays, drawn, set(allowed), lambda outcome: "allowed")
 
     def expect(
@@ -56,7 +58,7 @@ class Draws:
         drawn: list[Any] = []
         for n in STAGES:
             drawn += self.draw(n - len(drawn))
-            if strays := [each for each in drawn if not _within(each, support)]:
+            if strays := [outcome for outcome in drawn if not _within(outcome, support)]:
                 raise self._stray(strays, drawn, support, group)
             counts = Counter(map(group, drawn))
             distance = sum(abs(counts[key] / n - share) for key, share in expected.items()) / 2
@@ -75,12 +77,16 @@ class Draws:
     ) -> CheckFailed:
         got = f"{show(strays[0])}; {len(strays)} of {len(drawn)} draws were not allowed"
         # Among many outcomes each stray is rare, and only their share says anything.
-        few = len({show(each) for each in strays}) <= 2 * MAX_OUTCOMES
-        keys = [
-            show(group(each)) if _within(each, support) else f"stray {show(each) * few}" for each in drawn
-        ]
+        are_few = len({show(stray) for stray in strays}) <= 2 * MAX_OUTCOMES
+
+        def key(outcome: Any) -> str:
+            if _within(outcome, support):
+                return show(group(outcome))
+            return f"stray {show(outcome)}" if are_few else "stray "
+
+        counts = dict(Counter(map(key, drawn)))
         headline = "A draw gave a result that should never occur."
-        return failed(self.call, headline, got, f"one of {show(support)}", {"draws": dict(Counter(keys))})
+        return failed(self.call, headline, got, f"one of {show(support)}", {"draws": counts})
 
 
 def _within(outcome: Any, support: Collection[Hashable]) -> bool:

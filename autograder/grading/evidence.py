@@ -14,7 +14,10 @@ _SAMPLE = 96
 
 
 def fingerprint(value: Any, depth: int = 0) -> Any:
-    """A small JSON value that ignores what holds the numbers: list or tuple, array or tensor, any dtype."""
+    """Summarize a value as a small piece of JSON, by which two failures can be compared.
+
+    The summary ignores what holds the numbers: list or tuple, array or tensor, and any dtype.
+    """
     value = value.array if isinstance(value, Tensor) else value
     if is_table(value):
         return _table_fingerprint(value)
@@ -51,7 +54,10 @@ def _digest(items: list[Any]) -> str:
 
 
 def alike(first: dict[str, Any], second: dict[str, Any], loose_errors: bool) -> bool:
-    """With `loose_errors`, exceptions of one type are alike whatever their text."""
+    """Tell whether two failures have the same evidence, up to rounding and the chance of random draws.
+
+    With `loose_errors`, exceptions of one type are alike whatever their text.
+    """
     if "draws" in first and "draws" in second:
         return first["call"] == second["call"] and _same_distribution(first["draws"], second["draws"])
     if loose_errors and "raised" in first:
@@ -71,7 +77,7 @@ def _close(first: Any, second: Any) -> bool:
 
 
 def _same_distribution(first: dict[str, int], second: dict[str, int]) -> bool:
-    """A two-sample chi-squared test, at four standard deviations."""
+    """Compare two sets of counts by a two-sample chi-squared test, at four standard deviations."""
     ratio = math.sqrt(sum(second.values()) / sum(first.values()))
     pairs = [(first.get(key, 0), second.get(key, 0)) for key in first.keys() | second.keys()]
     statistic = math.fsum((ratio * a - b / ratio) ** 2 / (a + b) for a, b in pairs)

@@ -46,17 +46,11 @@ def report_exercise(
     folded = folded_checks(outcome, proved)
     named = {mistake.shown_check for mistake in proved if mistake.text}
     unhinted = folded | named | misleading_hints(outcome)
-    checks = [
-        _report_check(check, outcome, exercise.points).model_copy(
-            update={
-                "folded": check.title in folded,
-                "hint": check.hint
-                if check.wants_hint and not diagnosis and check.title not in unhinted
-                else None,
-            }
-        )
-        for check in outcome.checks
-    ]
+    checks = []
+    for check in outcome.checks:
+        shows_hint = check.wants_hint and not diagnosis and check.title not in unhinted
+        display = {"folded": check.title in folded, "hint": check.hint if shows_hint else None}
+        checks.append(_report_check(check, outcome, exercise.points).model_copy(update=display))
     quoted = {check.location.cell for check in checks if check.location} | ({home.number} if home else set())
     quoted |= {mistake.cell for mistake in mistakes if mistake.cell}
     unscored = ExerciseReport(

@@ -27,6 +27,8 @@ class Shown:
 
 @dataclass(frozen=True)
 class Call:
+    """One call of an answer, which a failure's message quotes."""
+
     number: int  # its place among the check's calls
     describe: Callable[[], str]  # most calls pass, so the text is made on demand
 
@@ -62,6 +64,7 @@ class AnswerRaised(CheckFailed):
 
 
 def failed(call: Call, headline: str, got: str, expected: str, evidence: dict[str, Any]) -> CheckFailed:
+    """Return the error that fails a check because `call` gave `got` and not `expected`."""
     evidence = {"call": call.number, **evidence}
     return CheckFailed(headline, evidence, call=call.describe(), got=got, expected=expected)
 
@@ -72,7 +75,7 @@ def printable(text: str) -> str:
 
 
 def show(value: Any, depth: int = 0) -> str:
-    """Like `repr`, but short."""
+    """Return a value's text for a message: like `repr`, but shortened."""
     if isinstance(value, Shown):
         return value.text
     if isinstance(value, Opaque):
@@ -92,11 +95,9 @@ def show(value: Any, depth: int = 0) -> str:
     if isinstance(value, list | tuple | set | frozenset | dict):
         return "..." if depth > 4 else _show_container(value, depth + 1)
     text = repr(value)
-    return (
-        text
-        if len(text) <= _MAX_CHARACTERS
-        else f"{text[: _MAX_CHARACTERS // 2]}... ({len(text)} characters)"
-    )
+    if len(text) > _MAX_CHARACTERS:
+        return f"{text[: _MAX_CHARACTERS // 2]}... ({len(text)} characters)"
+    return text
 
 
 def _show_table(table: Any, depth: int) -> str:

@@ -10,6 +10,8 @@ from autograder.report import Basis, Mistake
 
 
 class Findings(BaseModel):
+    """An answer's mistakes, how they were found, and what a person should look at."""
+
     basis: Basis = "checks"
     mistakes: list[Mistake] = []
     runs: int = 0  # of repaired programs, cached or not

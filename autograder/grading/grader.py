@@ -36,12 +36,13 @@ _ALTERNATIVE_NOTE = (
 
 
 def default_jobs() -> int:
+    """Return the number of cores that this process may use, but at most 16."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, 16)
 
 
 class Grader:
-    """Holds the warm processes, so use it in a `with`. Its methods may be called from several threads."""
+    """Grades answers to one lab. It holds processes, so use it in a `with`. Threads may share it."""
 
     def __init__(
         self,
@@ -70,7 +71,7 @@ class Grader:
         }
         self.suite_digests = suite_digests(course, self.lab, self.scoring)
         setup = sandbox_setup(course, self.lab, layers, protected)
-        # A run is the same under either rule, and at any cost.
+        # Neither the scoring rule nor a mistake's cost changes a run, so the cache's keys leave them out.
         digests = suite_digests(course, self.lab, "checks")
         self._cache = Cache(course.state / "cache.db", digests, setup.policy) if cache else None
         self.runner = Runner(self._suites, setup, self.jobs, self._cache)
@@ -114,10 +115,11 @@ class Grader:
             if name not in uses:
                 reports.append(report_not_attempted(exercise, answers.cell(name)))
                 continue
-            faulty = [used for used in uses[name] if used not in own or not own[used].outcome.passed]
-            graded, faulty = chosen.get(name) or self._try_stand_ins(
-                answers, own[name], uses[name], faulty, seed
-            )
+            if self.lab.runs:
+                graded, faulty = chosen[name]
+            else:
+                faulty = [used for used in uses[name] if used not in own or not own[used].outcome.passed]
+                graded, faulty = self._try_stand_ins(answers, own[name], uses[name], faulty, seed)
             diagnosis, findings = None, Findings()
             if not graded.outcome.passed:
                 self._require_sound([name], seed)
@@ -139,6 +141,7 @@ class Grader:
         return answers_from(self.lab, {**self.solutions, exercise: code})
 
     def diagnoser(self, exercise: str, seed: int) -> Diagnoser:
+        """Return the exercise's `Diagnoser`, which all submissions share."""
         with self._lock:
             if (exercise, seed) not in self._diagnosers:
                 programs = [
@@ -171,12 +174,13 @@ class Grader:
             uses = uses_in_answer(self.lab, answers, graded.program, forbid)
             return share(graded.outcome), not uses
 
-        if merit(best) == (1, True):
+        perfect = (1, True)  # passes every check, and uses no forbidden name
+        if merit(best) == perfect:
             return best
         for program in answers.alternatives(best.program.exercise, stand_ins):
             other = GradedProgram(program, self.runner.submit(program, seed).result(), (_ALTERNATIVE_NOTE,))
             best = max(best, other, key=merit)
-            if merit(best) == (1, True):
+            if merit(best) == perfect:
                 break
         return best
 

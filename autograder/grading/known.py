@@ -126,6 +126,8 @@ class Wrong:
 
 @dataclass(frozen=True)
 class Known:
+    """An exercise's known right and wrong answers, with what its mistakes cost."""
+
     stand_in: str | None  # correct code, on which later exercises are graded if this one fails
     right: dict[str, str]
     wrong: list[Wrong]
@@ -246,7 +248,7 @@ def _mistake_of(entry: _Wrong, mistakes: Mapping[str, KnownMistake], path: Path)
 
 
 def answers_from(lab: Lab, sources: Mapping[str, str]) -> Answers:
-    """The answers of a notebook that has just one cell for each exercise.
+    """Return the answers of a notebook whose exercises hold `sources`, one cell for each.
 
     In a lab that runs, they stand among the lab's other cells, and `sources` may fill its code questions too.
     """

@@ -30,6 +30,8 @@ class _Raised(BaseModel):
 
 
 class LoadedProgram:
+    """Sends a check's requests to the worker that holds the program, and starts a worker when needed."""
+
     def __init__(self, spawner: socket.socket, policy: Policy, program: Program) -> None:
         self._spawner, self._policy = spawner, policy
         self._worker: Worker | None = None
@@ -55,6 +57,7 @@ class LoadedProgram:
         self._check_seed, self._calls, self._is_hidden, self.metric = seed, 0, hidden, None
 
     def next_call(self) -> int:
+        """Return the number of the present check's next call, counting from 1."""
         self._calls += 1
         return self._calls
 
@@ -84,6 +87,7 @@ class LoadedProgram:
         return self._unwrap(call, kind, content)
 
     def close(self) -> None:
+        """End the worker, if there is one. The next request starts another."""
         self._saw_hidden_data = False
         if self._worker:
             worker, self._worker = self._worker, None
@@ -97,7 +101,7 @@ class LoadedProgram:
         self.close()
 
     def _load(self) -> Worker:
-        """A worker with the program loaded. A failing statement costs nothing unless the answer needs it."""
+        """Return a worker that holds the program. A statement may fail if the answer does not need it."""
         program = self.program
         packages = packages_of(program)
         if self._worker and not self._worker.has(packages):
@@ -166,8 +170,10 @@ class LoadedProgram:
 
 
 def packages_of(program: Program) -> list[str]:
+    """Return the top-level package of each of the program's imports."""
     return [match[1] for line in program.imports if (match := re.match(r"\w+ (\w+)", line))]
 
 
 def garbled() -> CheckFailed:
+    """Return the error that fails a check whose reply from the worker makes no sense."""
     return CheckFailed("Your code interfered with the grader's connection to it.", {"stopped": "garbled"})

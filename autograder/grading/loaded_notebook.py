@@ -32,7 +32,7 @@ class StepOutcome:
 
 
 def load(spawner: socket.socket, policy: Policy, program: Program) -> LoadedProgram:
-    """Return the holder that suits the program."""
+    """Return a `LoadedNotebook` for a program of a lab that runs, and a `LoadedProgram` for any other."""
     return (LoadedNotebook if program.runs else LoadedProgram)(spawner, policy, program)
 
 
@@ -48,6 +48,7 @@ class LoadedNotebook(LoadedProgram):
         super().__init__(spawner, policy, program)
 
     def switch(self, program: Program) -> None:
+        """Go on with another program. The worker is kept if the program continues the steps that ran."""
         self._end_check()
         self.program, self._unloadable, self._stalled = program, None, {}
         self._loops = LoopDetector(self._policy.seconds_for(program.exercise))
@@ -59,6 +60,7 @@ class LoadedNotebook(LoadedProgram):
             self.close()
 
     def begin(self, seed: int, hidden: bool = False) -> None:
+        """Start a check, and discard what the last check did."""
         self._end_check()
         super().begin(seed, hidden)
 

@@ -17,11 +17,14 @@ class LoopDetector:
         self._slow: set[str] = set()
 
     def timed_out(self, function: str) -> None:
+        """Note that a call of `function` was stopped at the time limit."""
         self._timeouts[function] += 1
 
     def finished(self, function: str, seconds: float) -> None:
+        """Note that a call of `function` returned after `seconds`."""
         if seconds > self.short_limit:
             self._slow.add(function)
 
     def loops(self, function: str) -> bool:
+        """Tell whether `function` is taken to loop for ever, so that its calls get only `short_limit`."""
         return self._timeouts[function] >= _TRIES and function not in self._slow

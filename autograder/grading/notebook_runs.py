@@ -44,13 +44,11 @@ def choose_runs(
                     f"Graded over a correct {' and '.join(stood_in[later])}, so as not to charge you twice."
                 )
                 best[later] = replace(other, notes=(*other.notes, note))
-    return {
-        name: (
-            best[name],
-            [used for used in answers.builds_on(name) if used in wrong and used not in replaced],
-        )
-        for name, replaced in stood_in.items()
-    }
+    chosen = {}
+    for name, replaced in stood_in.items():
+        faulty = [used for used in answers.builds_on(name) if used in wrong and used not in replaced]
+        chosen[name] = (best[name], faulty)
+    return chosen
 
 
 def _run(

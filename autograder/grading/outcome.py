@@ -34,17 +34,20 @@ class Failure:
 
 @dataclass(frozen=True)
 class CheckOutcome:
+    """How one check ended, with the title, weight and hint that its suite gives it."""
+
     id: str
     title: str
     weight: float
     hint: str
     supporting: bool
     failure: Failure | None = None
-    hidden: bool = False  # its data is, so its failure holds nothing of it
+    hidden: bool = False  # the check uses hidden data, so its failure quotes no value
     metric: str | None = None  # what the suite measured, as text
 
     @property
     def passed(self) -> bool:
+        """Whether the check ran to its end without a failure."""
         return self.failure is None
 
     @property
@@ -59,10 +62,12 @@ class CheckOutcome:
 
     @property
     def raised(self) -> bool:
+        """Whether the check failed because the answer raised an error."""
         return "raised" in self.evidence
 
     @property
     def reached_blank(self) -> bool:
+        """Whether the check failed because it ran into a `???`."""
         return self.evidence.get("raised") == "Blank"
 
 
@@ -76,17 +81,22 @@ class Selection:
 
 @dataclass(frozen=True)
 class SuiteOutcome:
+    """How the checks of one suite ended, in the order of the suite's file."""
+
     checks: tuple[CheckOutcome, ...]
 
     @property
     def passed(self) -> bool:
+        """Whether every check passed."""
         return all(check.passed for check in self.checks)
 
     def to_json(self) -> str:
+        """Return the outcome as text for the cache."""
         return json.dumps([asdict(check) for check in self.checks])
 
     @staticmethod
     def from_json(text: str) -> "SuiteOutcome":
+        """Return the outcome that `to_json` wrote."""
         checks = []
         for fields in json.loads(text):
             if failure := fields["failure"]:

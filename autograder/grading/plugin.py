@@ -20,6 +20,7 @@ SEED = pytest.StashKey[int]()
 
 
 def exercise_of(path: Path) -> str:
+    """Return the name of the exercise that a suite's file is for."""
     return path.stem.removeprefix("test_")
 
 
@@ -30,6 +31,7 @@ def is_hidden(item: pytest.Item) -> bool:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add the options for running the suites under plain pytest."""
     parser.addoption(
         "--submission", type=Path, help="run the hidden suites on this notebook, not the solutions"
     )
@@ -40,6 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Register the `check` marker, and import a course's suites as the grader does."""
     config.addinivalue_line("markers", "check(weight, hint, supporting, hidden): one check of a hidden suite")
     if (config.rootpath / "course.toml").is_file():
         # As the grader does: suites import their helpers relatively, and two labs' may share a name.
@@ -47,7 +50,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def check_seed(seed: int, purpose: str, exercise: str, check: str) -> int:
-    """Depends on the course's seed and the check's name only, so adding a check changes no other."""
+    """Return a seed for one check. It depends on no other check, so adding a check changes none."""
     return int.from_bytes(hashlib.sha256(f"{seed} {purpose} {exercise} {check}".encode()).digest()[:7])
 
 
@@ -62,20 +65,20 @@ def _seed_for(request: pytest.FixtureRequest, purpose: str) -> int:
 
 @pytest.fixture
 def rng(request: pytest.FixtureRequest) -> np.random.Generator:
-    """The source of this check's hidden inputs."""
+    """Return the seeded generator from which this check draws its hidden inputs."""
     return np.random.default_rng(_seed_for(request, "inputs"))
 
 
 @pytest.fixture(scope="module")
 def files(request: pytest.FixtureRequest) -> Path:
-    """The folder of the lab's master, with the files that students get."""
+    """Return the folder of the lab's master, which holds the files that students get."""
     suites = request.path.parent
     return suites.parents[2] / "source" / suites.name
 
 
 @pytest.fixture
 def answer(request: pytest.FixtureRequest) -> "Target":
-    """The function, class or variable that this suite is named for."""
+    """Start the check, and return the function, class or variable that its suite is named for."""
     from autograder.grading.target import Target
 
     loaded = request.config.stash.get(LOADED, None) or request.getfixturevalue("_own_program")

@@ -21,11 +21,9 @@ class Result:
     value: Any  # plain data of any kind: use a method below before relying on its form
     call: Call
     label: str = "the result"
-    arguments: Callable[[], list[tuple[str, Any, Any]]] = (
-        list  # fetches each one's name, as sent and as it is now
-    )
-
-    ignored: tuple[str, ...] = ()
+    # Fetches each argument's name, its value as it was sent, and its value after the call.
+    arguments: Callable[[], list[tuple[str, Any, Any]]] = list
+    ignored: tuple[str, ...] = ()  # see `ignoring`
 
     def expect(self, expected: Any, rtol: float = 1e-4, atol: float = 1e-5) -> None:
         """Fail unless the value equals `expected`: integers exactly, and floats within the tolerance.
@@ -92,7 +90,7 @@ class Result:
         """
         array = as_array(self.value) if dtype else None
         if type(self.value) not in types or (dtype and (array is None or array.dtype != dtype)):
-            expected = " or ".join(_TYPE_NAMES.get(each, each.__name__) for each in types)
+            expected = " or ".join(_TYPE_NAMES.get(kind, kind.__name__) for kind in types)
             expected += f" of dtype {dtype}" if dtype else ""
             self._fail("type", described(self.value), expected, kind_of(self.value))
         return self

@@ -35,15 +35,9 @@ class _SuiteProcess:
         }
         with theirs, parent.new_spawner() as spawner:
             descriptors = [theirs.fileno(), spawner.fileno()]
+            command = [sys.executable, "-P", "-m", "autograder.grading.suite_process"]
             self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "autograder.grading.suite_process",
-                    *map(str, descriptors),
-                    str(suites),
-                ],
+                [*command, *map(str, descriptors), str(suites)],
                 pass_fds=descriptors,
                 env=variables,
                 stdin=subprocess.PIPE,
@@ -63,7 +57,7 @@ class _SuiteProcess:
         return reply
 
     def kill(self) -> None:
-        """Its spawner sees the connection close, and ends the worker."""
+        """Kill the process. Its spawner sees the connection close, and ends the worker."""
         self._process.kill()
         self._process.wait()
 
@@ -74,6 +68,8 @@ class _SuiteProcess:
 
 
 class Runner:
+    """Runs suites, up to `jobs` at a time. Threads may share it. Call `close` at the end."""
+
     def __init__(self, suites: Path, setup: Setup, jobs: int, cache: Cache | None) -> None:
         self.ran: Counter[str] = Counter()  # runs that were not in the cache, by exercise
         self._suites, self._setup, self._cache = suites, setup, cache
@@ -113,10 +109,8 @@ class Runner:
         keys = {program: self._cache.key(program, seed) if self._cache else "" for program in programs}
         stored = {program: self._cache and self._cache.get(key) for program, key in keys.items()}
         outcomes = {program: SuiteOutcome.from_json(text) for program, text in stored.items() if text}
-        # Each then continues the one before it.
-        missing = sorted(
-            (program for program in keys if program not in outcomes), key=lambda one: len(one.steps)
-        )
+        missing = [program for program in keys if program not in outcomes]
+        missing.sort(key=lambda program: len(program.steps))  # so that each continues the one before it
         ran = self._threads.submit(self._run, missing, seed, Selection()).result() if missing else []
         for program, outcome in zip(missing, ran, strict=True):
             outcomes[program] = outcome
@@ -128,14 +122,13 @@ class Runner:
 
     def run_check(self, programs: Sequence[Program], seed: int, check: str) -> list[CheckOutcome]:
         """Run one check on each program. They share a worker, so they must be the course's own code."""
-        outcomes = (
-            self._threads.submit(self._run, programs, seed, Selection(only=check)).result()
-            if programs
-            else []
-        )
+        if not programs:
+            return []
+        outcomes = self._threads.submit(self._run, programs, seed, Selection(only=check)).result()
         return [outcome.checks[0] for outcome in outcomes]
 
     def close(self) -> None:
+        """Stop every run that is under way, end all processes, and close the cache."""
         with self._lock:
             self._closed = True
             for process in self._processes.values():

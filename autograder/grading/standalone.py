@@ -28,6 +28,7 @@ class Labs:
         self._started: dict[Path, tuple[socket.socket, confinement.Policy, Answers]] = {}
 
     def load(self, suite: Path, exercise: str, submission: Path | None, unconfined: bool) -> LoadedProgram:
+        """Return the exercise's program from `submission`, or from the solutions if that is None."""
         if suite.parent not in self._started:
             try:
                 self._start(suite.parent, submission, unconfined)

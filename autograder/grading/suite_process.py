@@ -29,7 +29,7 @@ _LIFELINE = 0  # standard input, which the grader holds open and never writes to
 # CPU time for a check's own code. A suite that loops is an error, where it would otherwise hang the grader.
 _SUITE_SECONDS = 10
 _RAISED = pytest.StashKey[list[BaseException]]()
-# Each of these would work on every run of a check, and most would remember it.
+# These pytest plugins would spend time on every run of a check, and most would keep a record of each.
 _UNUSED_PLUGINS = (
     "cacheprovider faulthandler logging skipping terminal threadexception unraisableexception warnings"
 )
@@ -154,11 +154,10 @@ def _failure(item: pytest.Item) -> Failure | None:
             frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(item.path)
         ]
         line = f", line {frames[-1].lineno}," if frames else ""
-        what = (
-            f"ran for over {_SUITE_SECONDS} s"
-            if isinstance(error, _Overdue)
-            else f"raised {type(error).__name__}"
-        )
+        if isinstance(error, _Overdue):
+            what = f"ran for over {_SUITE_SECONDS} s"
+        else:
+            what = f"raised {type(error).__name__}"
         raise GraderError(f"The check {item.path.name}::{item.name}{line} {what}.") from error
     else:
         return None
@@ -189,15 +188,17 @@ def _exit_with_grader() -> None:
 
 
 def main() -> None:
+    """Collect the suites, and run them for the grader until it hangs up.
+
+    The arguments are the descriptors of the grader's and the spawner's sockets, and the suites' folder.
+    """
     # Python trusts a module's bytecode if its size and second match, and would miss a quick edit of a suite.
     sys.dont_write_bytecode = True
     signal.signal(signal.SIGPROF, _out_of_time)
     threading.Thread(target=_exit_with_grader, daemon=True).start()
-    jobs, spawner, suites = (
-        Connection(int(sys.argv[1])),
-        socket.socket(fileno=int(sys.argv[2])),
-        Path(sys.argv[3]),
-    )
+    jobs = Connection(int(sys.argv[1]))
+    spawner = socket.socket(fileno=int(sys.argv[2]))
+    suites = Path(sys.argv[3])
     options = ["-c", os.devnull, f"--rootdir={suites.parents[1]}", f"--confcutdir={suites.parent}"]
     options += ["--import-mode=importlib", "--assert=plain", "--capture=no"]
     options += [f"-pno:{name}" for name in _UNUSED_PLUGINS.split()]

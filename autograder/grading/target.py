@@ -62,17 +62,11 @@ class Target:
         def arguments() -> list[tuple[str, Any, Any]]:
             match self._loaded.request(call, "arguments", number=call.number):
                 case (list(after), dict(named)) if len(after) == len(args):
-                    pairs = [
-                        (f"argument number {k + 1}", *pair)
-                        for k, pair in enumerate(zip(args, after, strict=True))
-                    ]
-                    pairs += [(f"argument {key}", kwargs[key], named.get(key)) for key in kwargs]
-                    return [
-                        (name, _plain(sent), back)
-                        for name, sent, back in pairs
-                        if not isinstance(sent, Remote)
-                    ]
-            raise garbled()
+                    rows = [(f"argument number {k + 1}", args[k], after[k]) for k in range(len(args))]
+                    rows += [(f"argument {key}", kwargs[key], named.get(key)) for key in kwargs]
+                case _:
+                    raise garbled()
+            return [(name, _plain(sent), now) for name, sent, now in rows if not isinstance(sent, Remote)]
 
         return Result(self._send(call, "call", args, kwargs, number=call.number), call, arguments=arguments)
 
@@ -308,9 +302,10 @@ class Remote(Target):
 
 
 def _plain(value: Any) -> Any:
-    return (
-        value._address[0] if isinstance(value, Remote) else value.value if isinstance(value, Shown) else value
-    )
+    """Return an argument as the worker gets it."""
+    if isinstance(value, Remote):
+        return value._address[0]
+    return value.value if isinstance(value, Shown) else value
 
 
 def _text(value: Any) -> str:

@@ -21,6 +21,10 @@ _HUB_SECONDS = 10
 
 
 def sandbox_setup(course: Course, lab: Lab, layers: tuple[str, ...], protected: Iterable[Path] = ()) -> Setup:
+    """Return what a warm parent needs for this lab. Downloads the lab's models if they are missing.
+
+    `layers` is the confinement to use. Answers can read neither the course nor the `protected` folders.
+    """
     models = {name: fetch_model(name) for name in model_names(course, lab.name)}
     hidden = tuple(path.resolve() for path in (course.root, *protected))
     policy = Policy(
@@ -47,7 +51,7 @@ def imports_of(notebook: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def model_names(course: Course, lab: str) -> list[str]:
-    """The list `MODELS` in the lab's props, read without running them."""
+    """Return the list `MODELS` from the lab's props, without running them."""
     try:
         for node in ast.parse(_props(course, lab)).body:
             match node:

@@ -1,4 +1,4 @@
-"""The trusted side's hold on a warm parent and its workers."""
+"""Starts a warm parent and its workers, and talks to them from the trusted side."""
 
 import contextlib
 import json
@@ -36,7 +36,7 @@ class ProcessLost(GraderError):
 
 
 def environment() -> dict[str, str]:
-    """All the variables that a worker sees. The parent starts with these, so no other is in its memory."""
+    """Return all the variables that a worker sees. The warm parent starts with only these, too."""
     variables = {
         "PATH": os.defpath,
         "LC_ALL": "C.UTF-8",
@@ -51,7 +51,7 @@ def environment() -> dict[str, str]:
         "TOKENIZERS_PARALLELISM": "false",
     }
     switches = ["HF_HUB_OFFLINE", "TQDM_DISABLE", "TORCH_COMPILE_DISABLE", "MALLOC_ARENA_MAX"]
-    # A child hangs if its parent ever ran an operation on two threads.
+    # One thread each: a forked child hangs if its parent ever ran an operation on two.
     switches += [f"{library}_NUM_THREADS" for library in ("OMP", "MKL", "OPENBLAS")]
     # These say where the libraries are, and which of their routines are safe on this processor.
     inherited = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -60,6 +60,8 @@ def environment() -> dict[str, str]:
 
 
 class WarmParent:
+    """Starts the warm parent's process, which `parent.py` describes."""
+
     def __init__(self, setup: parent.Setup) -> None:
         self._control, theirs = socket.socketpair()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
@@ -78,7 +80,7 @@ class WarmParent:
             connection.send(setup)
 
     def new_spawner(self) -> socket.socket:
-        """A socket to a spawner of its own. Doesn't wait for the parent to be warm."""
+        """Ask for a new spawner, and return a socket to it. Does not wait for the parent to be warm."""
         ours, theirs = socket.socketpair()
         with theirs:
             try:
@@ -99,18 +101,19 @@ class WarmParent:
         return (self._process.poll() or 0) > 0
 
     def last_error(self) -> str:
-        """The last line of the last traceback that the parent or a spawner printed."""
+        """Return the last line of the last traceback that the parent or a spawner printed, if any."""
         log = os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace")
         return log.strip().splitlines()[-1] if "Traceback" in log else ""
 
     def close(self) -> None:
-        """Call this after closing the socket of every spawner."""
+        """End the parent, and wait for it. Close the socket of every spawner first."""
         self._control.close()
         self._process.wait()
         self._log.close()
 
 
 def can_fork() -> bool:
+    """Tell whether workers can be forked here. If not, each is a fresh process."""
     # macOS's system libraries are not safe to use after a fork.
     return sys.platform == "linux"
 
@@ -155,11 +158,11 @@ class Worker:
             raise ProcessLost("A worker ended as soon as it had started.") from error
 
     def has(self, packages: Iterable[str]) -> bool:
-        """Whether the slow ones among these were imported before it was forked."""
+        """Tell whether the worker was forked with all the slow imports among `packages` already made."""
         return libraries.ON_DEMAND.keys() & packages <= self._packages
 
     def request(self, operation: str, **fields: object) -> tuple[str, Any]:
-        """The kind of reply and its content, which may be any plain data at all."""
+        """Send a request, and return the reply's kind and content. The content is untrusted plain data."""
         message = wire.encode((operation, fields), _REQUEST_LIMIT)
         match self._exchange(wire.LENGTH.pack(len(message)) + message):
             case "ended", (int(status), _) if status > -signal.NSIG:

@@ -22,6 +22,8 @@ _SYSTEM = """
 
 @dataclass(frozen=True)
 class Policy:
+    """How workers are confined: the layers, what they may read, and their limits."""
+
     layers: tuple[str, ...]
     protected: tuple[Path, ...]  # never readable, even inside a library folder
     models: dict[str, Path]
@@ -36,6 +38,7 @@ class Policy:
     copies: bool = False  # a worker forks a copy of itself for each check
 
     def seconds_for(self, exercise: str | None) -> float:
+        """Return the CPU time that one check of this exercise may take."""
         return self.exercise_seconds.get(exercise or "", self.cpu_seconds)
 
     @property
@@ -45,13 +48,13 @@ class Policy:
 
 
 def offered() -> tuple[str, ...]:
-    """The layers that work here."""
+    """Return the layers of confinement that work on this machine."""
     present = {LANDLOCK: landlock.abi() > 0, SECCOMP: seccomp.available(), RLIMITS: sys.platform == "linux"}
     return tuple(layer for layer, works in present.items() if works)
 
 
 def required() -> tuple[str, ...]:
-    """The layers for students' code, or an error where they would not hold it."""
+    """Return the layers for students' code. Raise `CourseError` if this machine can't confine it."""
     layers = offered()
     needs = {LANDLOCK: "Landlock (Linux 5.13 or newer)", SECCOMP: "seccomp (Linux, with libseccomp2)"}
     if missing := [description for layer, description in needs.items() if layer not in layers]:
@@ -64,7 +67,7 @@ def required() -> tuple[str, ...]:
 
 
 class Confinement:
-    """Prepared once, and entered by every worker that is forked afterwards."""
+    """A policy's rules, compiled once. Every worker that is forked afterwards enters them."""
 
     def __init__(self, policy: Policy, scratch: Path) -> None:
         self._policy, self._scratch = policy, scratch
@@ -88,7 +91,7 @@ class Confinement:
                 os.chown(path, NOBODY, NOBODY)
 
     def enter(self, channel: int) -> None:
-        """Give up, for good, everything but the descriptor `channel`."""
+        """Confine this process for good, and close every descriptor but `channel`."""
         policy = self._policy
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if RLIMITS in policy.layers:

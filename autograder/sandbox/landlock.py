@@ -17,7 +17,7 @@ _SCRATCH = _WRITE_FILE | _READ_FILE | _READ_DIR | _REMOVE_DIR | _REMOVE_FILE | _
 
 
 def abi() -> int:
-    """The version of Landlock that this kernel offers; 0 for none."""
+    """Return the version of Landlock that this kernel offers, or 0 if it has none."""
     if sys.platform != "linux":
         return 0
     try:
@@ -27,8 +27,13 @@ def abi() -> int:
 
 
 def ruleset(readable: Iterable[Path], protected: Iterable[Path], scratch: Path) -> int:
-    """A descriptor for rules that allow `readable`, less any `protected` folder inside it, and `scratch`."""
-    handled = (1 << {1: 13, 2: 14}.get(abi(), 15)) - 1
+    """Build the rules for a worker, and return their descriptor.
+
+    They allow reading `readable`, less any `protected` folder inside it, and reading and writing `scratch`.
+    """
+    # Each right is a bit. Version 1 knows 13 of them, version 2 adds _REFER, and version 3 _TRUNCATE.
+    known_rights = {1: 13, 2: 14}.get(abi(), 15)
+    handled = (1 << known_rights) - 1
     attributes = ctypes.create_string_buffer(struct.pack("Q", handled))
     rules = call("syscall", _CREATE_RULESET, ctypes.addressof(attributes), 8, 0)
     hidden = [path.resolve() for path in protected]
@@ -43,6 +48,7 @@ def ruleset(readable: Iterable[Path], protected: Iterable[Path], scratch: Path) 
 
 
 def restrict(rules: int) -> None:
+    """Hold this process, and all that it starts, to the rules from `ruleset`."""
     call("syscall", _RESTRICT_SELF, rules, 0)
 
 

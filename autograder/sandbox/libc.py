@@ -16,6 +16,7 @@ def _library() -> ctypes.CDLL:
 
 
 def call(function: str, *args: int) -> int:
+    """Call a function of the C library with integer arguments. Raise `OSError` if it fails."""
     result: int = getattr(_library(), function)(*map(ctypes.c_long, args))
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
@@ -23,9 +24,11 @@ def call(function: str, *args: int) -> int:
 
 
 def prctl(option: int, first: int = 0, second: int = 0) -> int:
+    """Read or set one of this process's options, as prctl(2) does."""
     return call("prctl", option, first, second, 0, 0)
 
 
 def die_with_parent() -> None:
+    """Have the kernel kill this process when its parent ends. Does nothing outside Linux."""
     if sys.platform == "linux":
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

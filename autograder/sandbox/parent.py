@@ -28,11 +28,13 @@ from autograder.running import copy_files, import_from_working_folder
 from autograder.sandbox import copies, libraries, worker
 from autograder.sandbox.confinement import Confinement, Policy
 
-READY = b"\0"  # a worker's first byte: whatever happens next is the answer's doing
+READY = b"\0"  # a worker's first byte. A fault before it is the grader's, and after it the answer's
 
 
 @dataclass(frozen=True)
 class Setup:
+    """What a warm parent prepares before it forks any worker."""
+
     policy: Policy
     given: tuple[str, ...]
     props: str  # source of the objects that suites hand to answers
@@ -122,8 +124,9 @@ def _spawn_workers(requests: socket.socket, scratch: Path, setup: Setup, warm: _
             request, channels, _, _ = socket.recv_fds(requests, 4096, 1)
             if not request:
                 return
-            for package in json.loads(request) if warm else ():
-                _import_quietly(libraries.ON_DEMAND[package])
+            if warm:
+                for package in json.loads(request):
+                    _import_quietly(libraries.ON_DEMAND[package])
             gc.freeze()  # a collection in the worker would otherwise copy every page
             confinement.furnish()
             pid = start(channels[0])
@@ -159,10 +162,12 @@ def _empty(folder: Path) -> None:
 
 
 def command(entry: str) -> list[str]:
+    """Return the command line of a new Python process that calls the function `entry` of this module."""
     return [sys.executable, "-P", "-c", f"from {__name__} import {entry}; {entry}()"]
 
 
 def fresh_worker() -> None:
+    """Run as a worker that makes its own imports, on a system where forking is not safe."""
     channel, settings = int(sys.argv[1]), Path(sys.argv[2])
     setup = pickle.loads(settings.read_bytes())
     settings.unlink()
@@ -171,6 +176,7 @@ def fresh_worker() -> None:
 
 
 def serve() -> None:
+    """Run as the warm parent: prepare the lab, then fork a spawner for each request of the grader."""
     control = socket.socket(fileno=int(sys.argv[1]))
     with Connection(os.dup(control.fileno())) as connection:
         setup: Setup = connection.recv()

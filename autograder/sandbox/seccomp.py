@@ -33,6 +33,7 @@ _FCNTLS = (0, 1, 2, 3, 4, 1030)  # duplicate a descriptor, or get and set its fl
 
 
 def available() -> bool:
+    """Tell whether the kernel has seccomp, and libseccomp is installed."""
     if sys.platform != "linux":
         return False
     try:
@@ -44,7 +45,7 @@ def available() -> bool:
 
 
 def compile_filter(may_fork: bool) -> bytes:
-    """The filter as BPF, which takes longer to build than to load."""
+    """Return the filter as a BPF program. Building it is slow, so one serves many workers."""
     import pyseccomp as sc
 
     rules = sc.SyscallFilter(sc.ERRNO(errno.EPERM))
@@ -81,6 +82,7 @@ def compile_filter(may_fork: bool) -> bytes:
 
 
 def load(bpf: bytes) -> None:
+    """Hold this process, and all that it starts, to a filter from `compile_filter`."""
     instructions = ctypes.create_string_buffer(bpf)
     program = ctypes.create_string_buffer(struct.pack("HP", len(bpf) // 8, ctypes.addressof(instructions)))
     libc.prctl(libc.PR_SET_SECCOMP, 2, ctypes.addressof(program))

@@ -11,6 +11,7 @@ _entropy = random.Random()
 
 
 def replace_entropy() -> None:
+    """Make unseeded generators draw their seeds from one that `seed_all` sets, and not from the system."""
     seed_instance = random.Random.seed
 
     def seed_or_draw(self: random.Random, a: Any = None, version: int = 2) -> None:
@@ -31,6 +32,7 @@ def replace_entropy() -> None:
 
 
 def seed_all(seed: int) -> None:
+    """Seed the global generators of Python, NumPy and torch, and the source of all further seeds."""
     _entropy.seed(seed + 1)
     random.seed(seed)
     numpy.random.seed(seed % (1 << 32))

@@ -36,25 +36,27 @@ class Watchdog:
         self.allow(policy.cpu_seconds)
 
     def allow(self, seconds: float) -> None:
-        """Start the clock again."""
+        """Start the clock again, with `seconds` to spend."""
         self.allowed, self._asleep = seconds, 0.0
         self.spent = 0.0  # as of the last look
         self._started = self._looked = time.monotonic()
         self._cpu_before: float | None = None  # read at the first look: most checks are over by then
 
     def waited(self) -> None:
-        """Note that a tick went by in the middle of a request."""
+        """Note that a tick passed without a reply. It counts as sleep unless the worker is at work."""
         with contextlib.suppress(psutil.Error):  # a thread or process has just ended, so it was at work
             if not any(map(_is_at_work, self._family())):
                 self._asleep += TICK
 
     def has_ended(self) -> bool:
+        """Tell whether the worker's first process has exited."""
         try:
             return self._process.status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return True
 
     def look(self) -> None:
+        """Raise `Stopped` if the worker is over a limit. Measures at most once a tick."""
         now = time.monotonic()
         if now - self._looked < TICK:
             return
@@ -90,7 +92,9 @@ class Watchdog:
     def _family(self) -> list[psutil.Process]:
         """Return the worker, and then the other processes of its session, which none can leave."""
         family = [self._process]
-        for pid in psutil.pids() if self._policy.all_processes > 1 else ():
+        if self._policy.all_processes == 1:
+            return family
+        for pid in psutil.pids():
             with contextlib.suppress(OSError, psutil.Error):
                 if pid != self._process.pid and os.getsid(pid) == self._process.pid:
                     family.append(psutil.Process(pid))
@@ -120,8 +124,8 @@ def _cpu(family: list[psutil.Process]) -> float:
 
 def _is_at_work(process: psutil.Process) -> bool:
     """Say whether any thread is running, or waiting for a processor or a disk."""
-    # Linux gives a process the status of its first thread, and lets each thread be read as a process.
-    threads = (
-        [psutil.Process(thread.id) for thread in process.threads()] if sys.platform == "linux" else [process]
-    )
+    threads = [process]
+    if sys.platform == "linux":
+        # Linux gives a process the status of its first thread, and lets each thread be read as a process.
+        threads = [psutil.Process(thread.id) for thread in process.threads()]
     return any(thread.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for thread in threads)

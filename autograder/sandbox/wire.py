@@ -56,6 +56,10 @@ class Opaque:
 
 
 def encode(value: object, limit: int) -> bytes:
+    """Return a value as a message. Raise `WireError` if that would take more than `limit` bytes.
+
+    A part that is not plain data is sent as the name of its type, and arrives as an `Opaque`.
+    """
     buffers: list[bytes] = []
     offset = size = items = 0
 
@@ -95,11 +99,7 @@ def encode(value: object, limit: int) -> bytes:
                 value = value.astype(np.float64)
             if value.dtype in _NAMES or value.dtype.name in _DTYPES:
                 return array("array", np.asarray(value))
-            if (
-                value.ndim == 1
-                and value.dtype.kind in "UO"
-                and {type(item) for item in value.tolist()} == {str}
-            ):
+            if _is_row_of_strings(value):
                 return ["strings", [walk(item, depth + 1) for item in value.tolist()]]
             return ["opaque", f"array of dtype {value.dtype}"]
         if isinstance(value, Tensor):
@@ -131,8 +131,15 @@ def encode(value: object, limit: int) -> bytes:
     return b"".join([LENGTH.pack(len(header)), header, *buffers])
 
 
+def _is_row_of_strings(array: NDArray[Any]) -> bool:
+    return array.ndim == 1 and array.dtype.kind in "UO" and {type(item) for item in array.tolist()} == {str}
+
+
 def decode(message: bytes, revive: Callable[[Tensor | Ref], object] = lambda value: value) -> Any:
-    """The value in `message`. The worker passes `revive` to get real tensors and its own objects back."""
+    """Return the value in `message`, or raise `WireError`.
+
+    The worker passes `revive`, which turns each `Tensor` and `Ref` into a real tensor or its own object.
+    """
     items = 0
     unread = len(message)
 
@@ -150,8 +157,8 @@ def decode(message: bytes, revive: Callable[[Tensor | Ref], object] = lambda val
                 return {walk(key, depth + 1): walk(item, depth + 1) for key, item in pairs}
             case ["array" | "tensor" as tag, str(dtype), list(shape), int(offset), bool(requires_grad)]:
                 # An empty axis makes any shape cheap to send, but not to print or compare.
-                sizes = all(type(size) is int and size >= 0 for size in shape) and len(shape) <= 16
-                if dtype not in _DTYPES or not sizes or math.prod(size or 1 for size in shape) > 1 << 26:
+                is_shape = all(type(size) is int and size >= 0 for size in shape) and len(shape) <= 16
+                if dtype not in _DTYPES or not is_shape or math.prod(size or 1 for size in shape) > 1 << 26:
                     raise WireError("holds a malformed array")
                 data = np.frombuffer(buffers, dtype, math.prod(shape), offset)
                 unread -= data.nbytes

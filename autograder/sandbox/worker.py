@@ -22,7 +22,10 @@ _MAX_VALUE_CHARACTERS = 10_000
 
 
 class Operations:
-    """Each public method is a request."""
+    """The requests that a worker serves: each public method is one.
+
+    A `target` is an owner and a name. With None as the owner, the name is one of the answer's globals.
+    """
 
     def __init__(self, given: dict[str, Any], props: dict[str, Any]) -> None:
         self._given, self._props = given, props
@@ -42,6 +45,7 @@ class Operations:
         seeding.seed_all(0)
 
     def step(self, fields: tuple[Any, ...]) -> None:
+        """Run one top-level statement of the program. `fields` are those of a `Step`."""
         step = Step(*fields)
         run_cuda_on_cpu(step.source)
         try:
@@ -70,6 +74,7 @@ class Operations:
         return repr(value)[:_MAX_VALUE_CHARACTERS] if with_value and value is not None else None
 
     def copy(self) -> None:
+        """Fork, and serve the requests that follow in the copy."""
         copies.continue_in_copy()
 
     def reset(self, seed: int) -> None:
@@ -84,33 +89,39 @@ class Operations:
             run_step(step, self._namespace, self._given)
 
     def call(self, target: tuple[Any, str], arguments: Arguments, number: int = 0) -> Any:
+        """Call the target, and return its result. The arguments are kept under the call's `number`."""
         args, kwargs = self._arguments[number] = arguments
         return self._find(target)(*args, **kwargs)
 
     def arguments(self, number: int) -> Arguments:
-        """Those of an earlier call of this check, as they are now."""
+        """Return the arguments of an earlier call of this check, as they are now."""
         return self._arguments[number]
 
     def repeat(self, target: tuple[Any, str], arguments: Arguments, times: int) -> list[Any]:
+        """Call the target `times` times, and return the results."""
         function = self._find(target)
         args, kwargs = arguments
-        # Copies, so that changing an argument is one mistake and does not also spoil the draws.
+        # Each call gets copies, so an answer that changes an argument does not also spoil its draws.
         return [
             function(*map(_fresh, args), **{name: _fresh(value) for name, value in kwargs.items()})
             for _ in range(times)
         ]
 
     def make(self, target: tuple[Any, str], arguments: Arguments) -> wire.Ref:
+        """Call the target, keep the object that it returns, and return a reference to that."""
         return self._keep(self.call(target, arguments))
 
     def prop(self, name: str, arguments: Arguments) -> wire.Ref:
+        """Call a function of the lab's props, keep what it returns, and return a reference to that."""
         args, kwargs = arguments
         return self._keep(self._props[name](*args, **kwargs))
 
     def get(self, target: tuple[Any, str]) -> Any:
+        """Return the target's value."""
         return self._find(target)
 
     def plots(self, target: tuple[Any, str]) -> list[dict[str, Any]]:
+        """Describe the plots of the figure that the target holds."""
         return figures.plots_in(self._find(target))
 
     def attribute(self, target: tuple[Any, str]) -> wire.Ref:
@@ -118,6 +129,7 @@ class Operations:
         return self._keep(self._find(target), allow_none=True)
 
     def layers(self, module: Any) -> list[dict[str, Any]]:
+        """Describe each module of a torch model once, with the fields of a `Layer`."""
         # A layer that is also part of a Sequential goes by its own, shorter name.
         named = sorted(
             _module(module).named_modules(remove_duplicate=False), key=lambda pair: pair[0].count(".")
@@ -136,13 +148,17 @@ class Operations:
         ]
 
     def load(self, module: Any, weights: dict[str, Any]) -> None:
+        """Copy `weights` into a torch model's parameters, by their names."""
         import torch
 
         for name, array in weights.items():
             _module(module).get_parameter(name).data.copy_(torch.from_numpy(array))
 
     def gradients(self, target: tuple[Any, str], arguments: Arguments, upstream: list[Any]) -> dict[Any, Any]:
-        """Gradients of the sum of each output times its `upstream`, by argument index and parameter name."""
+        """Call the target, run `backward`, and return the gradients by argument index and parameter name.
+
+        `backward` runs on the sum of each output times its `upstream` array.
+        """
         import torch
 
         owner = target[0]
@@ -239,7 +255,7 @@ def serve(channel: socket.socket, given: dict[str, Any], props: dict[str, Any], 
 
 
 def rehearse() -> None:
-    """Python tunes code during its first calls. Done before a fork, that is done for every worker."""
+    """Run the code that every request needs, so that Python has specialized it before workers are forked."""
     sample = ("call", {"a": [0, 0.5, None, {"b"}], "c": np.zeros(2), "d": wire.Tensor(np.zeros(2))})
     for _ in range(20):
         wire.decode(wire.encode(sample, 1 << 20))
