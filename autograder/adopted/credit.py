@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from autograder.grading.loaded_notebook import StepOutcome
 
 # From version 2 on, NumPy shows a number as `np.float64(0.5)`, in which nbgrader sees no number.
-_NUMPY_SCALAR = re.compile(r"np\.\w+\((.*)\)|np\.(True|False)_")
+_NUMPY_SCALAR = re.compile(r"np\.\w+\((?P<number>.*)\)|np\.(?P<truth>True|False)_")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,9 @@ def credit(outcome: StepOutcome, solved: StepOutcome, points: float) -> Credit:
     if isinstance(value, float):
         if value > points + 1e-9:
             return Credit(points, f"ends on a number above its {points:g} points")
-        return Credit(min(value, points) if value > 0 else 0)  # nan is not above 0
+        if value > 0:
+            return Credit(min(value, points))
+        return Credit(0)  # zero, a negative number or nan
     if isinstance(expected, float):
         return Credit(0, "ends on no number, where the solution's ends on its score")
     if value is False and expected is True:
@@ -37,8 +39,10 @@ def _value(outcome: StepOutcome) -> float | bool | None:
     """Return the number or the truth value that a cell showed, if it showed one."""
     text = outcome.value or ""
     if scalar := _NUMPY_SCALAR.fullmatch(text):
-        text = scalar[1] or scalar[2]
+        text = scalar["number"] or scalar["truth"]
+    if text in ("True", "False"):
+        return text == "True"
     try:
         return float(text)
     except ValueError:
-        return {"True": True, "False": False}.get(text)
+        return None

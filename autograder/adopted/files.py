@@ -1,7 +1,6 @@
 """Decides which of a submission's files is which of an assignment's notebooks."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -37,11 +36,16 @@ class HandedIn:
 
 def sort_files(assignment: Assignment, entries: Iterable[Entry]) -> HandedIn:
     """Find the file that counts for each notebook. Raises `Refused` with what the student should do."""
-    found, supplied = HandedIn(), {path.name for path in assignment.files}
+    found = HandedIn()
+    supplied = {path.name for path in assignment.files}
     for entry in entries:
+        if entry.is_folder:
+            continue
+        if entry.path.name in supplied:
+            found.files.append(entry)  # a zip of the lab's own stays closed
+            continue
         try:
-            if not entry.is_folder:
-                found.files += [entry] if entry.path.name in supplied else opened(entry)
+            found.files += opened(entry)
         except Refused as error:
             found.unread.append(f"{entry.path} {error}")
     copies: dict[str, list[NotebookFile]] = {name: [] for name in assignment.printed}
@@ -50,12 +54,14 @@ def sort_files(assignment: Assignment, entries: Iterable[Entry]) -> HandedIn:
             file = _read(entry)
             copies[_master_of(assignment, file)].append(file)
         except Refused as error:
-            found.unread += [f"{entry.path} {error}"] if is_named_notebook(entry) else []
+            if is_named_notebook(entry):
+                found.unread.append(f"{entry.path} {error}")
 
     for notebook in assignment.graded_notebooks:
         usual = f"{notebook.name}.ipynb"
         if own := copies[notebook.name]:
-            file = found.notebooks[notebook.name] = _choose(own, usual, assignment.printed[notebook.name])
+            file = _choose(own, usual, assignment.printed[notebook.name])
+            found.notebooks[notebook.name] = file
             if len(own) > 1 or file.path.name != usual:
                 found.notes.append(f"Graded the file {file.path} as {usual}.")
         else:
@@ -72,20 +78,21 @@ def _read(entry: Entry) -> NotebookFile:
     versions = [(side, cells) for side in read_versions(content) for cells in cell_versions(side)]
     if len({_text(cells) for _, cells in versions}) > 1:
         raise Refused(conflict("differ"))
-    return NotebookFile(entry.path, hashlib.sha256(content).hexdigest(), *versions[0])
+    notebook, cells = versions[0]
+    return NotebookFile(entry.path, hashlib.sha256(content).hexdigest(), notebook, cells)
 
 
 def _master_of(assignment: Assignment, file: NotebookFile) -> str:
     """Return the name of the notebook that a file resembles most, or else the one that it is named after."""
-    found, shares = features_of(file.cells), {}
+    found = features_of(file.cells)
     printed = {name: features_of(lab.cells) for name, lab in assignment.printed.items()}
-    owners = Counter(feature for own in printed.values() for feature in own)
+    shares = {}
     for name, lab in assignment.printed.items():
-        shared = {feature for feature in owners if owners[feature] > (feature in printed[name])}
-        versions = [features_of(version.cells) - shared for version in (lab, *lab.earlier)]
+        in_others = {feature for other in printed if other != name for feature in printed[other]}
+        versions = [features_of(version.cells) - in_others for version in (lab, *lab.earlier)]
         shares[name] = max(len(own & found) / max(len(own), 1) for own in versions)
     named = file.path.name.removesuffix(".ipynb")
-    likeliest = max(shares, key=shares.__getitem__)
+    likeliest = max(shares, key=lambda name: shares[name])
     if named in shares and (shares[named] >= _RESEMBLANCE or shares[likeliest] < _RESEMBLANCE):
         return named
     if shares[likeliest] < _RESEMBLANCE:

@@ -6,17 +6,19 @@ sees comes from a run without them.
 
 import builtins
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from autograder.adopted.programs import Script
 from autograder.adopted.reading import StudentCopy
 from autograder.grading.loaded_notebook import StepOutcome
 from autograder.grading.outcome import Failure
+from autograder.lab import Cell
 from autograder.master.nbgrader_notebook import MasterCell
 from autograder.report import CheckReport, ExerciseReport, Listing, Location, Statement
 
 Outcomes = Mapping[int, StepOutcome]  # by the cell's number
+_MAX_NOTES = 3
 _ERRORS = {name for name, value in vars(builtins).items() if isinstance(value, type)}
 _TITLE = re.compile(r"""\s*(?:#+|\"{3}|'{3})\s*(\w[^\n]{2,150}?)\s*(?:\"{3}|'{3}|\n|$)""")
 _HEADING = re.compile(r"^#{1,6} +(\S[^\n]{0,100}?)\s*$", re.MULTILINE)
@@ -35,7 +37,8 @@ def report_test(copy: StudentCopy, runs: Runs, number: int, score: float) -> Exe
     assert test
     answer = copy.answer_to(test)
     cells = [cell.own for cell in answer if cell.own]
-    name, has_failed = copy.name_of(test.grade_id), bool(runs.scored[number].problem)
+    name = copy.name_of(test.grade_id)
+    has_failed = bool(runs.scored[number].problem)
     base = ExerciseReport(
         name=name, outcome="not_attempted", score=score, max_score=test.points, version=copy.versions[name]
     )
@@ -46,17 +49,20 @@ def report_test(copy: StudentCopy, runs: Runs, number: int, score: float) -> Exe
     is_right = not has_failed and score == test.points
     failure = None if is_right else _failure(runs, number, score)
     check = _check(_title(copy, test), test, score, failure)
-    if check.location and (blamed := runs.script.cells[check.location.cell].own) and blamed not in cells:
-        cells.insert(0, blamed)
-    stopped_above = [runs.shown.get(cell.number) for cell in cells] if has_failed else []
+    if check.location:
+        blamed = runs.script.cells[check.location.cell].own
+        if blamed and blamed not in cells:
+            cells.insert(0, blamed)
+    if is_right:
+        outcome = "passed"
+    elif score:
+        outcome = "partial"
+    else:
+        outcome = "failed"
     fields = {
-        "outcome": "passed" if is_right else "partial" if score else "failed",
+        "outcome": outcome,
         "checks": [check],
-        "notes": [
-            outcome.problem
-            for outcome in stopped_above
-            if outcome and outcome.problem and outcome.problem != check.headline
-        ][:3],
+        "notes": _other_problems(runs, cells, check) if has_failed else [],
         "code": [Listing(cell=cell.number, source=cell.source) for cell in cells],
         "program": [
             Statement(cell=cell.own.number, line=1, source=cell.own.source) for cell in answer if cell.own
@@ -65,12 +71,22 @@ def report_test(copy: StudentCopy, runs: Runs, number: int, score: float) -> Exe
     return base.model_copy(update=fields)
 
 
+def _other_problems(runs: Runs, cells: Iterable[Cell], check: CheckReport) -> list[str]:
+    """Return the first errors of an answer's own cells, but for the error that the check shows."""
+    problems = [runs.shown[cell.number].problem for cell in cells if cell.number in runs.shown]
+    return [problem for problem in problems if problem and problem != check.headline][:_MAX_NOTES]
+
+
 def _title(copy: StudentCopy, test: MasterCell) -> str:
     """Name a test by its docstring or first comment, or else by the heading above it."""
     above = copy.master.cells[: copy.master.cells.index(test)]
     headings = [text for cell in above if cell.kind == "markdown" for text in _HEADING.findall(cell.released)]
-    own = _TITLE.match(test.released)
-    title = own[1] if own else f"The test under “{headings[-1]}”" if headings else "The test cell"
+    if own := _TITLE.match(test.released):
+        title = own[1]
+    elif headings:
+        title = f"The test under “{headings[-1]}”"
+    else:
+        title = "The test cell"
     return f"{title} ({copy.master.name}.ipynb)" if len(copy.assignment.graded_notebooks) > 1 else title
 
 
@@ -104,20 +120,26 @@ def _failure(runs: Runs, number: int, score: float) -> Failure:
         return Failure(headline, {}, line=_line(script, location), location=location)
     if _is_students(script, shown.location):
         return Failure(shown.problem, {}, line=_line(script, shown.location), location=shown.location)
-    kind = (shown.raised or ("an error",))[0]
+    kind = shown.raised[0] if shown.raised else "an error"
     headline = "The test failed" if kind == "AssertionError" else f"The test raised {kind}"
-    return Failure(
-        headline + (f": {shown.text}" if shown.text else "."), {}, line=_line(script, shown.location)
-    )
+    headline += f": {shown.text}" if shown.text else "."
+    return Failure(headline, {}, line=_line(script, shown.location))
 
 
 def _is_students(script: Script, location: tuple[int, int] | None) -> bool:
-    return bool(location and _line(script, location) and not script.cells[location[0]].fixed)
+    """Tell whether a location is a line in one of the student's own cells."""
+    if not location or not _line(script, location):
+        return False
+    cell, _ = location
+    return not script.cells[cell].fixed
 
 
 def _line(script: Script, location: tuple[int, int] | None) -> str | None:
     """Return a line of the notebook as students see it."""
-    if not location or location[0] not in script.cells:
+    if not location:
         return None
-    lines = script.source(location[0], hidden=False).split("\n")
-    return lines[location[1] - 1].strip()[:200] if 1 <= location[1] <= len(lines) else None
+    cell, line = location
+    if cell not in script.cells:
+        return None
+    lines = script.source(cell, hidden=False).split("\n")
+    return lines[line - 1].strip()[:200] if 1 <= line <= len(lines) else None

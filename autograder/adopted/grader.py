@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from autograder.adopted.credit import credit
 from autograder.adopted.files import sort_files
-from autograder.adopted.findings import Outcomes, Runs, report_test
+from autograder.adopted.findings import Runs, report_test
 from autograder.adopted.order import Placed
 from autograder.adopted.programs import script_of
 from autograder.adopted.reading import StudentCopy
@@ -45,9 +45,14 @@ class AdoptedGrader:
         protected: Iterable[Path] = (),
         scoring: Scoring | None = None,
     ) -> None:
-        """Reports record the rule `scoring`, or the course's. A test cell earns the same under either."""
+        """Prepare to grade one adopted lab.
+
+        Reports record the rule `scoring`, or else the course's. A test cell earns the same under either rule.
+        """
         self._scoring = scoring or course.settings.scoring
-        self.assignment, self.layers, self.jobs = course.assignment(lab), layers, jobs or default_jobs()
+        self.assignment = course.assignment(lab)
+        self.layers = layers
+        self.jobs = jobs or default_jobs()
         digests = self.assignment.digests(course.settings.limits_of(lab))
         self._provenance = Provenance(
             seed=course.settings.seed, suites=digests, release=self.assignment.lab.digest
@@ -75,9 +80,11 @@ class AdoptedGrader:
             copies = [
                 StudentCopy(self.assignment, master, handed_in) for master in self.assignment.graded_notebooks
             ]
-            graded = [self._grade_tests(copy) for copy in copies]
-            exercises = [exercise for own, _ in graded for exercise in own]
-            doubts = [doubt for _, own in graded for doubt in own]
+            exercises, doubts = [], []
+            for copy in copies:
+                test_reports, test_doubts = self._grade_tests(copy)
+                exercises += test_reports
+                doubts += test_doubts
             doubts += [doubt for copy in copies for doubt in copy.view.doubts]
             if not all(copy.file for copy in copies):
                 doubts += [f"A notebook is missing, and {problem}" for problem in handed_in.unread]
@@ -165,8 +172,12 @@ class AdoptedGrader:
         replaced = {path.as_posix() for path in self.assignment.files}
         replaced -= set(self.assignment.config.students_files(self.assignment.name))
         entries = [entry for entry in copy.handed_in.files if entry.path.is_relative_to(folder)]
-        files, left_out, room = dict[str, bytes](), [], MAX_OWN_MB << 20
-        for entry in sorted(entries, key=lambda entry: (entry.path.suffix != ".py", entry.size, entry.path)):
+        # Modules get their room first, and then the smallest files.
+        entries.sort(key=lambda entry: (entry.path.suffix != ".py", entry.size, entry.path))
+        files: dict[str, bytes] = {}
+        left_out = []
+        room = MAX_OWN_MB * 1024 * 1024
+        for entry in entries:
             name = entry.path.relative_to(folder).as_posix()
             if name in replaced or entry.path.suffix == ".ipynb":
                 continue
@@ -174,17 +185,16 @@ class AdoptedGrader:
                 with suppress(Refused):
                     files[name] = entry.read()
                     room -= entry.size
-            left_out += [] if name in files else [entry.path.name]
+            if name not in files:
+                left_out.append(entry.path.name)
         return files, left_out
 
     def _solution(self, master: MasterNotebook) -> dict[MasterCell, StepOutcome]:
         """Return how each test ends for the master's own solution."""
         with self._lock:
             if master not in self._solved:
-                folder, names = (
-                    self.assignment.folder,
-                    self.assignment.config.students_files(self.assignment.name),
-                )
+                folder = self.assignment.folder
+                names = self.assignment.config.students_files(self.assignment.name)
                 files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
                 self._solved[master] = self._run_master(master, lambda cell: cell.solved, files)
             return self._solved[master]
@@ -195,18 +205,20 @@ class AdoptedGrader:
         numbered = enumerate(master.cells, start=1)
         placed = [Placed(Cell(number, cell.kind, source_of(cell)), cell) for number, cell in numbered]
         script = script_of(self.assignment.name, placed, files)
-        outcomes: Outcomes = self._runner.outcomes(script, list(script.cells), True) if script.cells else {}
+        if not script.tests:
+            return {}
+        outcomes = self._runner.outcomes(script, list(script.cells), hidden=True)
         return {test: outcomes[number] for number, test in script.tests.items()}
 
 
 def _not_handed_in(copy: StudentCopy, test: MasterCell) -> ExerciseReport:
-    name, note = copy.name_of(test.grade_id), f"{copy.master.name}.ipynb was not handed in."
+    name = copy.name_of(test.grade_id)
     return ExerciseReport(
         name=name,
         outcome="not_attempted",
         score=0,
         max_score=test.points,
-        notes=[note],
+        notes=[f"{copy.master.name}.ipynb was not handed in."],
         version=copy.versions[name],
     )
 

@@ -20,16 +20,24 @@ class Placed:
 
     @property
     def fixed(self) -> MasterCell | None:
+        """Return the master's cell, if it takes the place of the student's copy."""
         return self.master if self.master and self.master.is_fixed else None
 
     @property
     def is_work(self) -> bool:
-        """Whether the student typed anything into it."""
+        """Tell whether the student typed anything into the cell."""
         if not self.own or self.fixed:
             return False
-        return "".join(self.own.source.split()) != "".join(
-            self.master.released.split() if self.master else []
-        )
+        released = self.master.released if self.master else ""
+        return _without_spaces(self.own.source) != _without_spaces(released)
+
+
+@dataclass(frozen=True)
+class _Chain:
+    """Some of the student's cells, which stand in the master's order."""
+
+    weight: float
+    indices: dict[int, int]  # by a cell's number, its index in the master
 
 
 def in_order(notebook: MasterNotebook, cells: Sequence[Cell], origins: Mapping[int, Cell]) -> list[Placed]:
@@ -40,10 +48,13 @@ def in_order(notebook: MasterNotebook, cells: Sequence[Cell], origins: Mapping[i
     waiting: list[Placed] = []  # tests that go below whatever the student added to their answer
 
     def put_back(after: int) -> None:
+        """Restore the master's cells that are missing between the anchor at this index and the next."""
         following = min((index for index in anchors.values() if index > after), default=len(notebook.cells))
         for master in notebook.cells[after + 1 : following]:
-            if master.is_fixed:
-                (waiting if waiting or master.role == "test" else placed).append(Placed(None, master))
+            if master.is_fixed and (waiting or master.role == "test"):
+                waiting.append(Placed(None, master))
+            elif master.is_fixed:
+                placed.append(Placed(None, master))
             elif master.role != "plain" and master.kind == "code":
                 # Its answer may have been typed into a new cell, which a read-only cell below may need.
                 waiting.append(Placed(None, master))
@@ -76,17 +87,18 @@ def _master_indices(notebook: MasterNotebook, origins: Mapping[int, Cell]) -> di
 
 
 def _anchors(notebook: MasterNotebook, cells: Sequence[Cell], indices: Mapping[int, int]) -> dict[int, int]:
-    """Return the weightiest part of `indices` that is in the master's order."""
-    # For each index, the best run of cells that ends on it, and its weight.
-    runs: dict[int, tuple[float, dict[int, int]]] = {-1: (0, {})}
+    """Return the anchors: the part of `indices` with the greatest weight that is in the master's order."""
+    best = {-1: _Chain(0, {})}  # by the index on which a chain ends
     for cell in cells:
-        if (index := indices.get(cell.number)) is not None:
-            weight, run = max((runs[last] for last in runs if last < index), key=lambda pair: pair[0])
-            weight += _weight(notebook.cells[index], cell, len(notebook.cells))
-            # Of equal copies the last counts, as in nbgrader.
-            if index not in runs or weight >= runs[index][0]:
-                runs[index] = weight, run | {cell.number: index}
-    return max(runs.values(), key=lambda pair: pair[0])[1]
+        if cell.number not in indices:
+            continue
+        index = indices[cell.number]
+        before = max((best[last] for last in best if last < index), key=lambda chain: chain.weight)
+        weight = before.weight + _weight(notebook.cells[index], cell, len(notebook.cells))
+        # Of equal copies the last counts, as in nbgrader.
+        if index not in best or weight >= best[index].weight:
+            best[index] = _Chain(weight, before.indices | {cell.number: index})
+    return max(best.values(), key=lambda chain: chain.weight).indices
 
 
 def _weight(master: MasterCell, cell: Cell, count: int) -> float:
@@ -94,3 +106,7 @@ def _weight(master: MasterCell, cell: Cell, count: int) -> float:
     if master.role in ("answer", "question"):
         return 2 * count
     return 1.5 if cell.source.strip() == master.released.strip() else 1
+
+
+def _without_spaces(source: str) -> str:
+    return "".join(source.split())

@@ -54,10 +54,12 @@ class Script:
 
     @cached_property
     def tests(self) -> dict[int, MasterCell]:
+        """Return the test cells, by their numbers."""
         fixed = {number: cell.fixed for number, cell in self.cells.items()}
         return {number: cell for number, cell in fixed.items() if cell and cell.role == "test"}
 
     def source(self, number: int, hidden: bool) -> str:
+        """Return the code that runs as this cell, with or without the hidden tests."""
         cell = self.cells[number]
         if cell.fixed:
             return cell.fixed.tested if hidden else cell.fixed.released
@@ -71,10 +73,14 @@ class Script:
         encoded = {name: base64.b64encode(content).decode() for name, content in self.files.items()}
         steps = [Step(_PREPARATION.format(files=encoded), 0, 1, ())]
         for step in program.steps:
-            steps += [_WATCH_STDERR, step, _READ_STDERR] if self.fails_on_stderr(step.cell) else [step]
+            if self.fails_on_stderr(step.cell):
+                steps += [_WATCH_STDERR, step, _READ_STDERR]
+            else:
+                steps.append(step)
         return replace(program, steps=tuple(steps))
 
     def fails_on_stderr(self, number: int) -> bool:
+        """Tell whether this cell is a test that reports a failure by writing to stderr."""
         return number in self.tests and bool(_WRITES_STDERR.search(self.tests[number].tested))
 
     def unrun_magic(self, number: int) -> str | None:
@@ -89,11 +95,13 @@ def script_of(lab: str, placed: Sequence[Placed], files: Mapping[str, bytes]) ->
     """Return the code cells down to the last test. One that was put back gets a number beyond the file's."""
     beyond = max((cell.own.number for cell in placed if cell.own), default=0) + 1
     tests = [place for place, cell in enumerate(placed) if cell.fixed and cell.fixed.role == "test"]
+    last_test = max(tests, default=-1)
     cells = {}
-    for place, cell in enumerate(placed[: max(tests, default=-1) + 1]):
-        typed = cell.fixed or cell.own
-        if typed and typed.kind == "code":
-            cells[cell.own.number if cell.own else beyond + place] = cell
+    for place, cell in enumerate(placed[: last_test + 1]):
+        graded = cell.fixed or cell.own
+        if graded and graded.kind == "code":
+            number = cell.own.number if cell.own else beyond + place
+            cells[number] = cell
     return Script(lab, cells, files)
 
 
@@ -102,19 +110,26 @@ def _magics_in(source: str) -> tuple[str, ...]:
     """Return the magics and shell lines that are not run, but for those that only show something."""
     source = _without_magics(source)
     parts = parts_of(source)
-    # `parts_of` puts a call of IPython in the place of each.
-    lines, python = source.split("\n"), "\n".join(part.text for part in parts).split("\n")
-    magics = [line.strip() for line, call in zip(lines, python, strict=False) if "get_ipython()." in call]
-    if not parts:
+    if parts:
+        # `parts_of` puts a call of IPython in the place of each magic.
+        python = "\n".join(part.text for part in parts)
+        pairs = zip(source.split("\n"), python.split("\n"), strict=False)
+        magics = [typed.strip() for typed, translated in pairs if "get_ipython()." in translated]
+    else:
         magics = source.split()[:1]  # a cell magic
     return tuple(magic for magic in magics if not _SHOWS_ONLY.fullmatch(magic))
 
 
 def _without_magics(source: str) -> str:
+    """Replace the magics that change what later cells see with Python that does the same."""
     if written := _WRITEFILE.fullmatch(source):
-        text, mode = written[3].removesuffix("\n") + "\n", "a" if written[1] else "w"
-        write = f"with open({written[2]!r}, {mode!r}) as _file: _file.write({text!r})"
+        append_flag, path, body = written.groups()
+        mode = "a" if append_flag else "w"
+        text = body.removesuffix("\n") + "\n"
+        write = f"with open({path!r}, {mode!r}) as _file: _file.write({text!r})"
         return f"{write}\n__import__('importlib').invalidate_caches()"
-    for magic, code in _LINE_MAGICS.items() if "%" in source else ():
+    if "%" not in source:
+        return source
+    for magic, code in _LINE_MAGICS.items():
         source = re.sub(rf"^{magic} *$", code, source, flags=re.MULTILINE)
     return source

@@ -39,22 +39,23 @@ def answer_versions(assignment: Assignment, entries: Iterable[Entry]) -> dict[st
 
 
 class StudentCopy:
-    """A notebook that was not handed in reads as one with nothing typed into it."""
+    """A student's copy of one master. If it was not handed in, it reads as having nothing typed into it."""
 
     def __init__(self, assignment: Assignment, master: MasterNotebook, handed_in: HandedIn) -> None:
         self.assignment, self.master, self.handed_in = assignment, master, handed_in
         self.file = handed_in.notebooks.get(master.name)
         self._printed = assignment.printed[master.name]
         self._file = self.file or NotebookFile(PurePosixPath(f"{master.name}.ipynb"), "", {"cells": []}, [])
-        self.edition = edition_of(
-            self._printed if self.file else replace(self._printed, earlier=()), self._file.cells
-        )
+        # A missing notebook is read against the present release alone.
+        releases = self._printed if self.file else replace(self._printed, earlier=())
+        self.edition = edition_of(releases, self._file.cells)
         self._origins = _origins(self.edition.lab, self._file.cells)
         self._cells = self._with_their_types(self._file.cells)
         self.placed = in_order(master, self._cells, self._origins)
         self._places = {cell.fixed: place for place, cell in enumerate(self.placed) if cell.fixed}
 
     def name_of(self, grade_id: str) -> str:
+        """Return the name that a cell of this notebook has in reports."""
         return self.assignment.answer_name(self.master.name, grade_id)
 
     def _with_their_types(self, cells: list[Cell]) -> list[Cell]:
@@ -88,7 +89,8 @@ class StudentCopy:
         """Say how the notebook that was graded differs from the file."""
         if not self.file:
             return
-        name, released = self.file.path.name, {cell.grade_id for cell in self.edition.lab.cells}
+        name = self.file.path.name
+        released = {cell.grade_id for cell in self.edition.lab.cells}
         if not any(cell.grade_id for cell in self._cells):
             yield f"{name} had lost its cells' metadata, so they were recognised by their text."
         elif any(cell.fixed and not cell.own and cell.fixed.grade_id in released for cell in self.placed):
@@ -100,7 +102,7 @@ class StudentCopy:
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """A digest of each answer, by its name.
+        """Return a digest of each answer, by its name.
 
         It covers the code that an output comes from, and not the output, which nbgrader makes anew.
         """
@@ -129,14 +131,27 @@ class StudentCopy:
         writing = under_present_names(self._printed, self.edition, writing)
         supplied = {path.name for path in self.assignment.files}
         beside = [path for path in own_files(files, ()) if path.name not in supplied]
-        read = (str(file.path), file.sha256, file.notebook, self._cells, Answers(lab, []))
-        return Work(*read, self.edition, self._origins, writing, (), files, beside)
+        return Work(
+            file=str(file.path),
+            sha256=file.sha256,
+            notebook=file.notebook,
+            cells=self._cells,
+            answers=Answers(lab, []),
+            edition=self.edition,
+            origins=self._origins,
+            writing=writing,
+            notes=(),
+            files=files,
+            beside=beside,
+        )
 
     @cached_property
     def view(self) -> View:
+        """Return what a marker sees of the answers that are marked by hand."""
         return view_of(self._printed, self._work)
 
     def written(self) -> Iterator[WrittenAnswer]:
+        """Yield the answer to each manually graded cell and each task."""
         for question in self._printed.questions:
             name, view = self.name_of(question.name), self.view.written[question.name]
             cells = [replace(cell, name=name) for cell in view.cells]
@@ -162,14 +177,14 @@ class StudentCopy:
                 number = cell.own.number if cell.own else None
                 shown.append(ShownCell("check", "code", cell.fixed.released, number, self.name_of(grade_id)))
             elif cell.fixed and not (cell.own and cell.fixed.kind == "code"):
-                shown.append(
-                    ShownCell("lab", "code" if cell.fixed.kind == "code" else "text", cell.fixed.released)
-                )
+                is_code = cell.fixed.kind == "code"
+                shown.append(ShownCell("lab", "code" if is_code else "text", cell.fixed.released))
             elif _is_code_answer(cell) and self.name_of(tests.get(grade_id, "")) in self.assignment.lab.names:
                 shown.append(self._shown(cell, "exercise", self.name_of(tests[grade_id])))
             elif cell.own and cell.own.source.strip() and grade_id not in answers:
                 is_in_answer = cell.own.number in in_answers and cell.own.kind != "code"
-                shown += [] if is_in_answer else [self._shown(cell, _role(cell), None)]
+                if not is_in_answer:
+                    shown.append(self._shown(cell, _role(cell), None))
             if grade_id in answers:
                 shown.append(replace(answers.pop(grade_id), name=self.name_of(grade_id)))
         return shown + [replace(cell, name=self.name_of(grade_id)) for grade_id, cell in answers.items()]
@@ -184,8 +199,12 @@ class StudentCopy:
         if cell.kind in ("markdown", "raw"):
             pictures = {} if role == "lab" else self._pictures.in_text(cell, cell.source)
             return ShownCell(role, "text", cell.source, cell.number, name, pictures=pictures)
-        source = placed.fixed.released if placed.fixed else cell.source
-        source = "[This cell is too long to show.]" if cell.kind == "oversized" else source
+        if cell.kind == "oversized":
+            source = "[This cell is too long to show.]"
+        elif placed.fixed:
+            source = placed.fixed.released
+        else:
+            source = cell.source
         return ShownCell(role, "code", source, cell.number, name, self._pictures.outputs(cell))
 
 

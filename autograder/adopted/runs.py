@@ -35,7 +35,8 @@ class ScriptRunner:
         cache: bool,
         protected: Iterable[Path],
     ) -> None:
-        lab, limits, config = assignment.name, course.settings.limits_of(assignment.name), assignment.config
+        lab, config = assignment.name, assignment.config
+        limits = course.settings.limits_of(lab)
         folders = [config.folder(step) for step in ("source", "submitted", "autograded")]
         hidden = tuple(path.resolve() for path in (course.root, *folders, *protected))
         supplied = [path.as_posix() for path in assignment.files]
@@ -47,8 +48,8 @@ class ScriptRunner:
             master for master in assignment.notebooks if any(cell.role == "test" for cell in master.cells)
         ]
         imports = [text for master in tested for text in imports_of(master.version(lambda cell: cell.solved))]
-        self._beside = {name.split("/")[0].removesuffix(".py") for name in supplied}
-        setup = Setup(policy, (), "", client.can_fork(), self._installed(imports, self._beside))
+        self._beside = _modules_among(supplied)
+        setup = Setup(policy, (), "", client.can_fork(), _installed(imports, self._beside))
         self._runner = CellRunner(setup, jobs)
         facts = json.dumps([assignment.file_digests, sorted(files), limits.model_dump()])
         digest = hashlib.sha256(facts.encode()).hexdigest()
@@ -67,9 +68,10 @@ class ScriptRunner:
         return Runs(script, scored, {**stopped, **shown})
 
     def outcomes(self, script: Script, numbers: Sequence[int], hidden: bool) -> Outcomes:
+        """Run these cells, or read them from the cache, and return how each ended."""
         program = script.program(numbers, hidden)
-        own = {name.split("/")[0].removesuffix(".py") for name in script.files}
-        program = replace(program, imports=self._installed(program.imports, self._beside | own))
+        beside = self._beside | _modules_among(script.files)
+        program = replace(program, imports=_installed(program.imports, beside))
         key = self._cache.key(program) if self._cache else ""
         if self._cache and (stored := self._cache.get(key)):
             steps = _STORED.validate_json(stored)
@@ -79,18 +81,33 @@ class ScriptRunner:
                 self._cache.put(key, json.dumps(_STORED.dump_python(steps)))
         outcomes = {}
         for step, following in zip(steps, [*steps[1:], None], strict=True):
-            if step.cell:
-                is_watched = script.fails_on_stderr(step.cell) and not step.problem
-                wrote = following if is_watched and following and following.problem else None
-                outcomes[step.cell] = wrote or step
+            if not step.cell:
+                continue  # a step of the engine's own
+            # After a test that is watched, the following step fails if the test wrote to stderr.
+            if script.fails_on_stderr(step.cell) and not step.problem and following and following.problem:
+                outcomes[step.cell] = following
+            else:
+                outcomes[step.cell] = step
         return outcomes
 
     def close(self) -> None:
+        """Stop the warm processes, and close the cache."""
         self._runner.close()
         if self._cache:
             self._cache.close()
 
-    @staticmethod
-    def _installed(imports: Iterable[str], beside: set[str]) -> tuple[str, ...]:
-        """Return the imports that can be made ahead: those of no module that lies beside the notebook."""
-        return tuple(text for text in dict.fromkeys(imports) if text.split()[1].split(".")[0] not in beside)
+
+def _modules_among(paths: Iterable[str]) -> set[str]:
+    """Return the names under which these files, or their top folders, would be imported."""
+    return {path.split("/")[0].removesuffix(".py") for path in paths}
+
+
+def _installed(imports: Iterable[str], beside: set[str]) -> tuple[str, ...]:
+    """Return the imports that can be made ahead: those of no module that lies beside the notebook."""
+    return tuple(statement for statement in dict.fromkeys(imports) if _package_of(statement) not in beside)
+
+
+def _package_of(statement: str) -> str:
+    """Return `a` for `import a.b` or `from a.b import c`."""
+    module = statement.split()[1]
+    return module.split(".")[0]
