@@ -20,12 +20,14 @@ for module in (scaffold, adopt, authoring, grading, marking, term, similar, plat
 
 
 def skip_slow_imports() -> None:
+    """Keep an optional library that is slow to load from being imported."""
     # Where this is installed, jsonschema (under nbformat) spends 3 s building a grammar for IRIs, which no
     # notebook's schema uses. None makes the import fail, as it does where the package is absent.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 
 def main() -> None:
+    """Run the command line. Exit with 2 for a fault of the call or the course, and 1 for the grader's."""
     skip_slow_imports()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal's encoding may lack a student's name

@@ -21,12 +21,15 @@ from autograder.settings import Settings, read_toml
 
 @dataclass(frozen=True)
 class Course:
+    """A course's folder and its settings."""
+
     root: Path
     settings: Settings
     _assignments: dict[str, Assignment] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def lab_names(self) -> list[str]:
+        """The names of the course's labs, sorted."""
         folders = sorted((self.root / "source").glob("*"))
         names = [folder.name for folder in folders if self.master_path(folder.name).is_file()]
         if self.settings.adopted:
@@ -36,10 +39,12 @@ class Course:
 
     @cached_property
     def nbgrader(self) -> NbgraderConfig:
+        """The course's nbgrader configuration."""
         return read_nbgrader_config(self.root)
 
     @property
     def gradebook(self) -> Path:
+        """The file of nbgrader's gradebook."""
         return self.nbgrader.gradebook if self.settings.adopted else self.root / "gradebook.db"
 
     def is_adopted(self, lab: str) -> bool:
@@ -67,30 +72,35 @@ class Course:
 
     @contextmanager
     def scratch(self, purpose: str) -> Iterator[Path]:
-        """A temporary folder that answers can't read, on the course's own file system."""
+        """Make a temporary folder that answers can't read, on the course's own file system."""
         self.state.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.state, prefix=f"{purpose}-") as name:
             yield Path(name)
 
     def master_path(self, lab: str) -> Path:
+        """Return the path of a lab's master."""
         return self.root / "source" / lab / f"{lab}.ipynb"
 
     def masters_folder(self, lab: str) -> Path:
+        """Return the folder that holds a lab's master, or an adopted lab's masters."""
         return (self.nbgrader.folder("source") if self.is_adopted(lab) else self.root / "source") / lab
 
     def release_path(self, lab: str) -> Path:
+        """Return the path of the notebook that students get. Refuse an adopted lab."""
         self._require_suites(lab)
         return self.root / "release" / lab / f"{lab}.ipynb"
 
     def handed_out(self, lab: str) -> Path:
-        """The folder that keeps every release of a lab."""
+        """Return the folder that keeps every release of a lab."""
         return self.root / "handed_out" / lab
 
     def solution_path(self, lab: str) -> Path:
+        """Return the path of the solved notebook. Refuse an adopted lab."""
         self._require_suites(lab)
         return self.root / "solutions" / lab / f"{lab}.ipynb"
 
     def suites(self, lab: str) -> Path:
+        """Return the folder of a lab's hidden suites. Refuse an adopted lab."""
         self._require_suites(lab)
         return self.root / "tests" / "hidden" / lab
 
@@ -167,7 +177,7 @@ class Course:
 
 
 def find_course(start: Path | None = None) -> Course:
-    """The course that holds `start`, by default the working directory."""
+    """Return the course that holds `start`, by default the working directory."""
     start = (start or Path.cwd()).resolve()
     for folder in (start, *start.parents):
         if (folder / "course.toml").is_file():

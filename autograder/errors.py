@@ -1,4 +1,4 @@
-"""The three ways in which things go wrong, by whose move it is next."""
+"""The three kinds of error, by who has to act: the instructor, the student or the maintainer."""
 
 
 class CourseError(Exception):

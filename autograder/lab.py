@@ -65,15 +65,17 @@ class Lab:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The exercises' names, in order."""
         return tuple(exercise.name for exercise in self.exercises)
 
     @property
     def max_score(self) -> float:
+        """The points of all exercises, without the questions'."""
         return sum(exercise.points for exercise in self.exercises)
 
 
 def joined(source: str | list[str]) -> str:
-    """A notebook stores text as one string or as a list of lines."""
+    """Return a cell's text, which a notebook stores as one string or as a list of lines."""
     return source if isinstance(source, str) else "".join(source)
 
 

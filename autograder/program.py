@@ -42,6 +42,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Program:
+    """An answer with the statements that it needs, in running order."""
+
     exercise: str
     steps: tuple[Step, ...]
     imports: tuple[str, ...] = ()  # every import statement in the steps, those inside functions too
@@ -49,7 +51,7 @@ class Program:
     needs: tuple[str, ...] = ()  # in a lab that runs: the names that the answer's value comes from
 
     def line(self, cell: int, line: int) -> str | None:
-        """The text of one of the student's lines, if the program holds it."""
+        """Return the text of one of the student's lines, if the program holds it."""
         for step in self.steps:
             lines = step.source.split("\n")
             if step.cell == cell > 0 and step.line <= line < step.line + len(lines):
@@ -108,7 +110,7 @@ def _batched(items: Iterable[object], n: int, *, strict: bool = False) -> Iterat
 
 
 def run_given(sources: Iterable[str]) -> dict[str, Any]:
-    """The names that the lab's given code binds."""
+    """Run the lab's given code, and return the names that it binds."""
     module = sys.modules["given"] = types.ModuleType("given")
     for source in sources:
         exec(compile(source, "<given>", "exec"), vars(module))
@@ -116,7 +118,10 @@ def run_given(sources: Iterable[str]) -> dict[str, Any]:
 
 
 def new_namespace(given: dict[str, Any]) -> dict[str, Any]:
-    """An empty notebook's globals, with the given code. Takes over `__main__`, where dataclasses look."""
+    """Return an empty notebook's globals, with the given code.
+
+    This replaces the module `__main__`, since dataclasses look for a class's globals there.
+    """
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(module).update(__blank__=_Blanks(), __default__=_default, __require__=_require)
     vars(module).update({"get_ipython": _Shell, "display": _nothing}, **given)
@@ -127,6 +132,10 @@ def new_namespace(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def run_step(step: Step, namespace: dict[str, Any], given: dict[str, Any], keep_last: bool = False) -> None:
+    """Run a step in `namespace`. `keep_last` leaves its last expression's value under `LAST_VALUE`.
+
+    A definition that fails is run again with late defaults, in case a default value was the cause.
+    """
     if step.cell:
         kept = {name: namespace[name] for name in step.keeps if name in namespace and name not in step.names}
         try:
@@ -158,8 +167,11 @@ def _compiled(step: Step, *, late_defaults: bool = False, keep_last: bool = Fals
     # Annotations stay unevaluated, as they do from Python 3.14 on: one that names nothing changes no result.
     flags = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     source = "\n" * (step.line - 1) + step.source + "\n"
-    tree = _with_late_defaults(ast.parse(source, filename)) if late_defaults else None
-    tree = _keeping_last_value(ast.parse(source, filename)) if keep_last else tree
+    tree = None
+    if keep_last:
+        tree = _keeping_last_value(ast.parse(source, filename))
+    elif late_defaults:
+        tree = _with_late_defaults(ast.parse(source, filename))
     code: types.CodeType = compile(tree or source, filename, "exec", flags)
     return code
 
@@ -172,7 +184,10 @@ def _keeping_last_value(tree: ast.Module) -> ast.Module:
 
 
 def _with_late_defaults(tree: ast.Module) -> ast.Module:
-    """A default may need the lab's data, as `size=len(vocab)` does. Then only calls that rely on it fail."""
+    """Rewrite functions so that a default which fails spoils only the calls that rely on it.
+
+    A default may need the lab's data, as `size=len(vocab)` does.
+    """
 
     def guarded(function: ast.FunctionDef, parameter: ast.arg, default: ast.expr) -> ast.expr:
         function.body.insert(0, ast.Expr(call("__require__", ast.Name(parameter.arg, ast.Load()))))
@@ -191,7 +206,7 @@ def _with_late_defaults(tree: ast.Module) -> ast.Module:
 
 
 def locate(error: BaseException) -> tuple[int, int] | None:
-    """The cell and line of the student's own code that was running last when `error` arose."""
+    """Return the cell and line of the student's own code that was running last when `error` arose."""
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno or 1))

@@ -151,20 +151,22 @@ class Report(_Record):
 
 
 def report_bytes(report: Report) -> bytes:
-    """The content of a report's file."""
+    """Return the content of a report's file."""
     return (report.model_dump_json(indent=1) + "\n").encode()
 
 
 def write_report(report: Report, folder: Path) -> None:
+    """Write a report into `folder`, as STUDENT.json."""
     write_whole(folder / f"{report.student}.json", report_bytes(report))
 
 
 def read_report(path: Path) -> Report:
+    """Read a report's file. Raise `CourseError` if it holds something else."""
     return parse_report(path.read_bytes(), path)
 
 
 def parse_report(content: bytes, path: Path) -> Report:
-    """The report in `content`, which was read from `path`."""
+    """Return the report in `content`, which was read from `path`."""
     try:
         return Report.model_validate_json(content)
     except ValidationError as error:
@@ -173,4 +175,5 @@ def parse_report(content: bytes, path: Path) -> Report:
 
 
 def read_reports(folder: Path) -> list[Report]:
+    """Read every report in a folder, in the order of the files' names."""
     return [read_report(path) for path in sorted(folder.glob("*.json"))]

@@ -1,4 +1,4 @@
-"""course.toml."""
+"""The keys of course.toml, with their defaults and their checks."""
 
 import math
 import tomllib
@@ -37,7 +37,7 @@ class ExerciseLimits(Section):
 
 
 def _moment(value: object) -> datetime:
-    """A date alone means the end of that day."""
+    """Read a date and time. A date alone means the end of that day."""
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value) if ":" in value else date.fromisoformat(value)
@@ -128,7 +128,7 @@ class Settings(Section):
         return {name: limits.cpu_seconds for name, limits in stated.items() if limits.cpu_seconds}
 
     def local(self, moment: datetime) -> datetime:
-        """In the course's time zone, in which a time without one is read."""
+        """Return a time in the course's zone. A time without a zone is taken to be in that zone."""
         zone = self.timezone or UTC
         return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
@@ -148,6 +148,7 @@ class Settings(Section):
 
 
 def read_toml(path: Path, model: type[M]) -> M:
+    """Read a TOML file into `model`. Raise `CourseError` with a line for each wrong entry."""
     try:
         return model.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError as error:
@@ -155,9 +156,9 @@ def read_toml(path: Path, model: type[M]) -> M:
     except tomllib.TOMLDecodeError as error:
         raise CourseError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
-        problems = [
-            f"  {'.'.join(map(str, each['loc'])) or path.name}: "
-            + (_UNKNOWN if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, "))
-            for each in error.errors()
-        ]
+        problems = []
+        for fault in error.errors():
+            key = ".".join(map(str, fault["loc"])) or path.name
+            cause = _UNKNOWN if fault["type"] == "extra_forbidden" else fault["msg"]
+            problems.append(f"  {key}: {cause.removeprefix('Value error, ')}")
         raise CourseError("\n".join([f"Correct these entries of {path}:", *problems])) from error

@@ -10,7 +10,7 @@ from typing import Literal
 from autograder.intake.names import names_in
 from autograder.program import Step
 
-# The dotted paths that an expression may stand for. None at all for something of the student's own.
+# The dotted paths, such as "numpy.sort", that an expression may stand for. Empty for the student's own code.
 Paths = frozenset[str]
 _OWN: Paths = frozenset()
 _LIBRARY = "<library>"  # the path of anything that is not the student's, and leads to nothing forbidden
@@ -34,6 +34,7 @@ class _OwnAttributes:
 
     @staticmethod
     def of(statements: Iterable[ast.stmt]) -> "_OwnAttributes":
+        """Collect the names of the methods and fields that these statements define."""
         own = _OwnAttributes()
         for node in (node for statement in statements for node in ast.walk(statement)):
             match node:
@@ -56,7 +57,10 @@ class _OwnAttributes:
 
 
 def _last_name(node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+    """Return "c" for `c` and for `a.b.c`, and "" for any other kind of expression."""
+    if isinstance(node, ast.Name):
+        return node.id
+    return node.attr if isinstance(node, ast.Attribute) else ""
 
 
 @dataclass
@@ -71,6 +75,7 @@ class _Scope:
         self.names[name] = paths | self.names.get(name, _OWN) if self.branches else paths
 
     def lookup(self, name: str) -> Paths | None:
+        """Return a name's paths, or None if it is unbound. A class's names are hidden from inner scopes."""
         scope: _Scope | None = self
         while scope:
             if name in scope.names and (scope is self or scope.kind != "class"):
@@ -89,7 +94,10 @@ class AliasReader:
     """
 
     def __init__(self, forbid: Sequence[str], statements: Iterable[ast.stmt]) -> None:
-        """`statements` are all of the student's, to learn the names of their methods and fields from."""
+        """Look for the entries of `forbid`.
+
+        `statements` are all of the student's, and show which methods and fields are the student's own.
+        """
         self._forbid, self._own = forbid, _OwnAttributes.of(statements)
         self._module = _Scope("module")
         self._starred: list[str] = []  # the modules of `from module import *`
@@ -101,12 +109,14 @@ class AliasReader:
         self._uses: list[tuple[str, Step, int]] = []
 
     def read_given(self, body: list[ast.stmt]) -> None:
+        """Bind the names of the lab's given code. What that code uses is not recorded."""
         self._read(body, self._module)
         for node in body:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 self._module.bind(node.name, frozenset({f"{_LIBRARY}.{node.name}"}))
 
     def read_step(self, step: Step, body: list[ast.stmt]) -> None:
+        """Read one of the student's statements, whose parsed source is `body`."""
         self._step = step
         self._read(body, self._module)
         if not body:
@@ -152,9 +162,10 @@ class AliasReader:
                 scope.bind(node.name, _OWN)
             elif isinstance(node, ast.MatchMapping) and node.rest:
                 scope.bind(node.rest, _OWN)
-            scope.branches += isinstance(node, _BRANCHING)
+            new_branches = 1 if isinstance(node, _BRANCHING) else 0
+            scope.branches += new_branches
             yield from _within(scope, children)
-            scope.branches -= isinstance(node, _BRANCHING)
+            scope.branches -= new_branches
             if isinstance(node, ast.expr):
                 self._evaluate(node, scope)
 
@@ -231,11 +242,11 @@ class AliasReader:
                 scope.bind(node.id, _OWN)
             case ast.Name(ctx=ast.Load()):
                 bound = scope.lookup(node.id)
-                self._note(node, self._unbound(node.id) if bound is None else bound)
+                self._note(node, self._unbound_paths(node.id) if bound is None else bound)
             case ast.Attribute(ctx=ast.Load()):
-                self._note(node, self._attribute(node.value, node.attr, node in self._called))
+                self._note(node, self._attribute_paths(node.value, node.attr, node in self._called))
             case ast.Call(args=[holder, ast.Constant(value=str(name)), *_]) if self._calls(node, {"getattr"}):
-                self._note(node, self._attribute(holder, name, node in self._called))
+                self._note(node, self._attribute_paths(holder, name, node in self._called))
             case ast.Call(args=[ast.Constant(value=str(module)), *_]) if self._calls(node, _IMPORTERS):
                 self._note(node, {module.split(".")[0] if self._calls(node, {"__import__"}) else module})
             case ast.Call() if self._calls(node, _CONTAINER_TYPES):
@@ -251,7 +262,7 @@ class AliasReader:
     def _calls(self, node: ast.Call, paths: set[str]) -> bool:
         return not paths.isdisjoint(self._paths_of(node.func))
 
-    def _unbound(self, name: str) -> set[str]:
+    def _unbound_paths(self, name: str) -> set[str]:
         """Return the paths of a name that no statement binds."""
         if name == "__builtins__":
             return {"builtins"}
@@ -259,7 +270,7 @@ class AliasReader:
             return {name}
         return {_joined(module, name) for module in self._starred}
 
-    def _attribute(self, holder: ast.expr, name: str, called: bool) -> Collection[str]:
+    def _attribute_paths(self, holder: ast.expr, name: str, called: bool) -> Collection[str]:
         if paths := self._paths_of(holder):
             return {_joined(path, name) for path in paths}
         if self._own.may_be(holder, name, called):
@@ -273,8 +284,13 @@ class AliasReader:
             matching = [entry for entry in self._forbid if _covers(entry, path)]
             if self._step:
                 self._uses += [(entry, self._step, node.end_lineno or node.lineno) for entry in matching]
-            leads_on = any(f"{entry}.".startswith(f"{path}.") for entry in (*self._forbid, *_FOLLOWED))
-            kept.update([path] if leads_on else matching or [_LIBRARY])
+            may_lead_to_forbidden = any(
+                f"{entry}.".startswith(f"{path}.") for entry in (*self._forbid, *_FOLLOWED)
+            )
+            if may_lead_to_forbidden:
+                kept.add(path)
+            else:
+                kept.update(matching or [_LIBRARY])
         self._paths[node] = frozenset(kept)
 
 

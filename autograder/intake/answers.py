@@ -24,16 +24,17 @@ class Answers:
     """The answers in one notebook's code cells."""
 
     def __init__(self, lab: Lab, cells: Sequence[Cell], budget: Budget | None = None) -> None:
-        """Raises `Refused` if reading the cells takes more than the budget."""
+        """Read the cells. Raise `Refused` if that takes more than the budget."""
         budget = budget or Budget()
         self._exercises, self._bindings = lab.names, Bindings(lab, cells, budget)
         self._readings = {name: self._read(name, {}, budget) for name in lab.names}
 
     def defines(self, name: str) -> bool:
+        """Tell whether a `def` or `class` has this name. A statement with a syntax error counts too."""
         return any(site.piece.kind in ("definition", "broken") for site in self._bindings.binders[name])
 
     def attempted(self, exercise: str) -> bool:
-        """Whether the student did more than leave the starter as it was."""
+        """Tell whether the student did more than leave the starter as it was."""
         chosen = self._bindings.definitions.get(exercise)
         if not chosen:
             return False
@@ -44,12 +45,12 @@ class Answers:
         return not self._bindings.is_starter(chosen) or any(not site.from_lab for site in patches)
 
     def cell(self, exercise: str) -> Cell | None:
-        """Where the definition that counts is."""
+        """Return the cell with the definition that counts, or None if the notebook has none."""
         chosen = self._bindings.definitions.get(exercise)
         return chosen.cell if chosen else None
 
     def which_counts(self, exercise: str) -> str | None:
-        """For the student, where there is more than one attempt."""
+        """Return the words that tell a student which attempt counts, or None if there is only one."""
         attempts = [site for site in self._bindings.binders[exercise] if not self._bindings.is_starter(site)]
         chosen = self._bindings.definitions.get(exercise)
         if not chosen or len(attempts) < 2:
@@ -63,18 +64,18 @@ class Answers:
         return f"{verdict}, as the later one in cell {last.cell.number} has {problem}."
 
     def program(self, exercise: str, stand_ins: Mapping[str, str] | None = None) -> Program:
-        """The answer, with its helpers and constants as they stood at its visible check.
+        """Return the answer, with its helpers and constants as they stood at its visible check.
 
         `stand_ins` gives source to run in place of the student's answers to other exercises.
         """
         return self._programs(exercise, stand_ins)[0]
 
     def alternatives(self, exercise: str, stand_ins: Mapping[str, str] | None = None) -> list[Program]:
-        """The other readings of the notebook, to try in order if `program` fails: up to four, mostly none."""
+        """Return up to four other readings of the notebook, to try in order if `program` fails."""
         return self._programs(exercise, stand_ins)[1:]
 
     def builds_on(self, exercise: str) -> list[str]:
-        """The earlier exercises that this answer uses, directly or not."""
+        """Return the earlier exercises that this answer uses, directly or not."""
         earlier = self._exercises[: self._exercises.index(exercise)]
         return [name for name in earlier if name in self._readings[exercise].names_read]
 

@@ -42,5 +42,6 @@ def doubt_about(files: Iterable[PurePosixPath], endings: Collection[str], unansw
 
 
 def listed(paths: list[PurePosixPath]) -> str:
+    """Name the first five paths, and count the rest."""
     more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
     return ", ".join(map(str, paths[:5])) + more

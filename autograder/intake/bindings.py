@@ -90,20 +90,25 @@ class Bindings:
         self.checked_at = {name: self._find_check(name) for name in self.definitions}
 
     def is_starter(self, site: Site) -> bool:
+        """Tell whether a piece is a starter's unfinished code, as it was handed out."""
         return site.piece.unfinished in self._lab.starters
 
     def rank(self, name: str, binder: Site) -> int:
-        """How finished a binding is. A binding never replaces one of a higher rank."""
+        """Return how finished a binding is. A binding never replaces one of a higher rank.
+
+        0 is the untouched starter, 1 a value that is no function under an exercise's name, 2 an attempt with
+        a blank or a syntax error, and 3 finished code.
+        """
         if binder.piece.unfinished:
             return 0 if self.is_starter(binder) else 2
         return 1 if name in self.exercises and binder in self._not_functions else 3
 
     def is_changeable(self, name: str) -> bool:
-        """Whether the name may hold a value, other than the lab's data, that can be changed in place."""
+        """Tell whether the name may hold a value, other than the lab's data, that can be changed in place."""
         return any(not site.piece.is_immutable and not site.is_lab_work for site in self.binders[name])
 
     def _find_check(self, exercise: str) -> Position:
-        """Where the visible check runs the answer or, with no check below it, where its cell ends."""
+        """Return where the visible check runs the answer or, with no check below it, where its cell ends."""
         source = self.definitions[exercise].statement.source
         first_copy = next(site for site in self.binders[exercise] if site.statement.source == source)
         for site in reversed(self.mentions[exercise]):
@@ -157,7 +162,7 @@ class Bindings:
         return name == STAR or not self._is_repeat(name, site)
 
     def _is_repeat(self, name: str, site: Site) -> bool:
-        """Whether a statement binds the name to what it already holds, as a second `import math` does."""
+        """Tell whether a statement binds a name to what it holds already, as a second `import math` does."""
         piece = site.piece
         if not self.binders[name] or not piece.is_immutable or piece.conditional or piece.names.reads:
             return False
@@ -168,14 +173,14 @@ class Bindings:
         return is_same and unchanged and no_star_since and not self.global_binders[name]
 
     def _changes(self, piece: Piece) -> dict[str, Action]:
-        """The names whose values a piece changes, to judge by its text and the functions that it calls."""
+        """Return the names whose values a piece changes, by its text and the functions that it calls."""
         names = piece.names
         if not names.calls.isdisjoint(self.exercises):
-            return {}  # a demo
+            return {}  # a call of an answer only tries it out
         called = {name: site.piece.names for name in names.calls for site in self.binders[name][-1:]}
         self._budget.spend(sum(len(function.changes_when_called) for function in called.values()))
-        perhaps = names.method_owners.union(*(function.changes_when_called for function in called.values()))
-        changes: dict[str, Action] = dict.fromkeys(perhaps, "may change")
+        at_risk = names.method_owners.union(*(function.changes_when_called for function in called.values()))
+        changes: dict[str, Action] = dict.fromkeys(at_risk, "may change")
         changes.update(dict.fromkeys(names.stores, "changes"))
         for function, slot, passed in names.arguments:
             if function in called and slot in called[function].changed_slots:
@@ -183,7 +188,11 @@ class Bindings:
         return changes
 
     def _may_be_function(self, site: Site) -> bool:
-        """A result may be one if the notebook's own function makes it, or if it is made from a function."""
+        """Tell whether a piece may bind a function.
+
+        A call's result may be a function if the notebook's own function returns one, or if the call is given
+        a function.
+        """
         names = site.piece.names
         if site.piece.value != "result":
             return site.piece.value == "function"
@@ -196,6 +205,6 @@ class Bindings:
         if called := [piece for piece in pieces(names.calls) if piece.kind == "definition"]:
             return any(piece.names.returns_function for piece in called)
         read = pieces(names.reads)
-        # A table of functions may stand between.
+        # The function may be read through a list or a dict that holds it.
         read += pieces({name for piece in read if piece.value == "data" for name in piece.names.reads})
         return site.piece.kind == "broken" or any(piece.kind == "definition" for piece in read)

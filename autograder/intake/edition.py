@@ -53,12 +53,10 @@ def _printed_features(version: Lab) -> set[str]:
 @functools.cache
 def _edition(present: Lab, version: Lab) -> Edition:
     handed_out = {exercise.name: exercise for exercise in version.exercises}
-    exercises = [
-        replace(exercise, starter=old.starter, visible_check=old.visible_check)
-        if (old := handed_out.get(exercise.name))
-        else exercise
-        for exercise in present.exercises
-    ]
+    exercises = []
+    for exercise in present.exercises:
+        old = handed_out.get(exercise.name, exercise)
+        exercises.append(replace(exercise, starter=old.starter, visible_check=old.visible_check))
     asked = _counterparts(present, version)
     new_questions = [question for question in present.questions if question.name not in asked]
     lacking = [name for name in present.names if name not in handed_out]
@@ -76,7 +74,7 @@ def _counterparts(present: Lab, version: Lab) -> dict[str, Question]:
     signs: list[Callable[[Lab, Question], object]] = [
         # The wording, less its title: renumbering gives a question the name and title of another.
         lambda lab, question: words(question.prompt.partition("\n")[2]),
-        lambda lab, question: _cell_id(lab, question),
+        _cell_id,
         lambda lab, question: words(question.prompt),
         lambda lab, question: question.name,
         lambda lab, question: words(heading_of(question)),

@@ -21,6 +21,8 @@ _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Ru
 
 @dataclass(frozen=True)
 class Entry:
+    """A file, a folder or a link, whose content is read only when it is asked for."""
+
     path: PurePosixPath
     size: int
     reader: Callable[[], bytes] | None  # None for a link or a device
@@ -28,6 +30,7 @@ class Entry:
     saved_at: float | None = None  # the file's date, in seconds since 1970
 
     def read(self) -> bytes:
+        """Return the file's content. Raise `Refused` for a link, a huge file or a damaged zip."""
         if self.reader is None:
             raise Refused("is a link, and links are not followed. Hand in the file itself.")
         if self.size > MAX_FILE_MB << 20:
@@ -43,6 +46,7 @@ class Entry:
 
 
 def file_entry(path: Path) -> Entry:
+    """Return the entry of a file on disk, under its bare name."""
     status = path.stat()
     return Entry(
         PurePosixPath(_printable(path.name)), status.st_size, path.read_bytes, False, status.st_mtime
@@ -50,6 +54,7 @@ def file_entry(path: Path) -> Entry:
 
 
 def folder_entries(folder: Path) -> Iterator[Entry]:
+    """Yield all that lies up to 12 levels below a folder, except clutter."""
     pending = [(folder, PurePosixPath())]
     while pending:
         parent, relative = pending.pop()
@@ -68,6 +73,7 @@ def folder_entries(folder: Path) -> Iterator[Entry]:
 
 
 def zip_entries(source: Path | bytes) -> list[Entry]:
+    """List a zip's members, except clutter. Raise `Refused` if the zip is damaged, too large or unsafe."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source)
     except _ZIP_FAULTS as error:
@@ -97,6 +103,7 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 
 def is_clutter(name: str) -> bool:
+    """Tell whether a file or folder is hidden, or is one that tools leave, such as __pycache__."""
     return name.startswith(".") or name in _CLUTTER
 
 

@@ -69,7 +69,7 @@ def _parsed(source: str) -> list[ast.stmt]:
 def _charged_steps(bodies: dict[Step, list[ast.stmt]], earlier: Collection[str]) -> set[Step]:
     """Return all steps but those that only the answers to the `earlier` exercises need."""
     reads: dict[Step, set[str]] = {}
-    shaping: dict[str, list[Step]] = defaultdict(list)  # the steps that bind or change each name
+    steps_setting: dict[str, list[Step]] = defaultdict(list)  # the steps that bind or change each name
     imported: set[str] = set()
     for step, body in bodies.items():
         names = names_in(body)
@@ -77,7 +77,7 @@ def _charged_steps(bodies: dict[Step, list[ast.stmt]], earlier: Collection[str])
         if body and isinstance(body[0], ast.Import | ast.ImportFrom):
             imported |= names.binds
         for name in step.names or reads[step] - imported:
-            shaping[name].append(step)
+            steps_setting[name].append(step)
 
     def with_needs(first: Iterable[Step], skipped: Collection[str]) -> set[Step]:
         found, seen = set(first), set(skipped)
@@ -85,9 +85,9 @@ def _charged_steps(bodies: dict[Step, list[ast.stmt]], earlier: Collection[str])
         while pending:
             for name in reads[pending.pop()] - seen:
                 seen.add(name)
-                pending += set(shaping[name]) - found
-                found.update(shaping[name])
+                pending += set(steps_setting[name]) - found
+                found.update(steps_setting[name])
         return found
 
-    for_earlier = with_needs((step for name in earlier for step in shaping[name]), ())
+    for_earlier = with_needs((step for name in earlier for step in steps_setting[name]), ())
     return with_needs(bodies.keys() - for_earlier, earlier)

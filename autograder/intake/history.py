@@ -22,7 +22,10 @@ class History:
     """One name's values, in order."""
 
     def __init__(self, bindings: Bindings, name: str, answer: Site, *, called: bool) -> None:
-        """`called` says that the name is read as a function, so that `sum = 0` is not the binding meant."""
+        """Follow `name` down the notebook.
+
+        `called` says that it is used as a function, so that a binding such as `sum = 0` is passed over.
+        """
         self._positions: list[Position] = []
         self._values: list[Value | None] = []
         self.is_predefined = name in bindings.given or hasattr(builtins, name)
@@ -57,16 +60,16 @@ class History:
             self._values.append(current)
 
     def value_at(self, position: Position) -> Value | None:
-        """The value just before this position."""
+        """Return the value just before this position."""
         count = bisect.bisect_left(self._positions, position)
         return self._values[count - 1] if count else None
 
     def changes_from(self, position: Position) -> bool:
-        """Whether the name takes another value at or below this position."""
+        """Tell whether the name takes another value at or below this position."""
         return bool(self._positions) and self._positions[-1] >= position
 
     def _actions(self, bindings: Bindings, name: str, answer: Site) -> list[tuple[Site, Action]]:
-        """What is done to the name, except where the lab's own cells reuse it below the answer."""
+        """Return what is done to the name, except where the lab's own cells reuse it below the answer."""
         actions = bindings.actions[name]
         kept = [
             (site, action)

@@ -42,6 +42,7 @@ class Names:
 
 
 def names_in(nodes: Iterable[ast.AST]) -> Names:
+    """Return what these nodes, taken together, do with global names."""
     found = Names()
     for node in nodes:
         _visit(node, found)
@@ -49,7 +50,7 @@ def names_in(nodes: Iterable[ast.AST]) -> Names:
 
 
 def single_imports(node: ast.Import | ast.ImportFrom) -> Iterator[ast.stmt]:
-    """One statement for each name, so that a missing module doesn't take the others with it."""
+    """Yield one import for each name, so that a missing module doesn't take the others with it."""
     for alias in node.names:
         if isinstance(node, ast.Import):
             yield ast.Import([alias])
@@ -59,7 +60,10 @@ def single_imports(node: ast.Import | ast.ImportFrom) -> Iterator[ast.stmt]:
 
 def _visit(node: ast.AST, found: Names) -> None:
     if isinstance(node, ast.Name):
-        (found.reads if isinstance(node.ctx, ast.Load) else found.binds).add(node.id)
+        if isinstance(node.ctx, ast.Load):
+            found.reads.add(node.id)
+        else:
+            found.binds.add(node.id)
         return
     if isinstance(node, _FUNCTIONS):
         return _visit_function(node, found)
@@ -140,7 +144,7 @@ def _visit_function(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, f
 
 
 def _slots(arguments: ast.arguments, skip: int = 0) -> dict[Slot, str]:
-    """The parameter that takes each argument."""
+    """Return the parameter that takes each argument."""
     positional = [arg.arg for arg in (*arguments.posonlyargs, *arguments.args)][skip:]
     slots: dict[Slot, str] = dict(enumerate(positional))
     slots.update({name: name for name in (*positional, *(arg.arg for arg in arguments.kwonlyargs))})
@@ -157,7 +161,7 @@ def _constructor_slots(node: ast.ClassDef) -> set[Slot]:
 
 
 def _may_return_function(body: list[ast.stmt], uncalled_parameters: set[str]) -> bool:
-    """Whether its result holds a function defined inside it, or one that it may have been handed."""
+    """Tell whether a function's result may hold a function that it defined or was passed."""
     functions = {node.name for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     functions |= uncalled_parameters
     last = body[-1]
@@ -168,8 +172,11 @@ def _may_return_function(body: list[ast.stmt], uncalled_parameters: set[str]) ->
 
 def _merge(inner: Names, found: Names, hidden: set[str]) -> None:
     """Add what a class body or a comprehension does, apart from the names that it keeps to itself."""
-    for kind in ("reads", "reads_when_called", "calls", "binds_when_called", "changes_when_called"):
-        getattr(found, kind).update(getattr(inner, kind) - hidden)
+    found.reads |= inner.reads - hidden
+    found.calls |= inner.calls - hidden
+    found.reads_when_called |= inner.reads_when_called - hidden
+    found.binds_when_called |= inner.binds_when_called - hidden
+    found.changes_when_called |= inner.changes_when_called - hidden
     _merge_uses(inner, found, hidden)
 
 
@@ -180,7 +187,7 @@ def _merge_uses(inner: Names, found: Names, hidden: set[str]) -> None:
 
 
 def _root(node: ast.expr) -> set[str]:
-    """{"a"} for `a.b[c].d`; empty where the chain doesn't start at a name."""
+    """Return {"a"} for `a.b[c].d`, and an empty set if the chain doesn't start at a name."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
     return {node.id} if isinstance(node, ast.Name) else set()

@@ -17,7 +17,7 @@ _MARKER = re.compile(r"(<{7}|\|{7}|={7}|>{7})(?: .*)?\s*")
 
 
 def read_versions(content: bytes) -> list[dict[str, Any]]:
-    """The notebook as parsed JSON: one version, or both sides of a git conflict."""
+    """Return the notebook as parsed JSON: one version, or both sides of a git conflict."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -31,6 +31,7 @@ def read_versions(content: bytes) -> list[dict[str, Any]]:
 
 
 def conflict(problem: str) -> str:
+    """Return the message that refuses a git conflict whose two sides have this `problem`."""
     return (
         f"holds git conflict markers (<<<<<<<), and its two sides {problem}. Resolve the merge conflict, "
         "check that the notebook opens, and hand it in again."
@@ -38,7 +39,7 @@ def conflict(problem: str) -> str:
 
 
 def cell_versions(notebook: dict[str, Any]) -> list[list[Cell]]:
-    """The cells: one version, or two where a merge left its conflict inside a cell."""
+    """Return the cells: one version, or two where a merge left its conflict inside a cell."""
     if len(notebook["cells"]) > MAX_CELLS:
         raise Refused(f"has over {MAX_CELLS:,} cells. Remove those that your answers don't need.")
     cells = [_cell(number, raw) for number, raw in enumerate(notebook["cells"], start=1)]
@@ -49,7 +50,10 @@ def cell_versions(notebook: dict[str, Any]) -> list[list[Cell]]:
     sides = [_sides(cell.source) if "<<<<<<<" in cell.source else [cell.source] * 2 for cell in cells]
     if all(ours == theirs == cell.source for cell, (ours, theirs) in zip(cells, sides, strict=True)):
         return [cells]
-    return [[replace(cell, source=two[k]) for cell, two in zip(cells, sides, strict=True)] for k in (0, 1)]
+    return [
+        [replace(cell, source=ours) for cell, (ours, _) in zip(cells, sides, strict=True)],
+        [replace(cell, source=theirs) for cell, (_, theirs) in zip(cells, sides, strict=True)],
+    ]
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -71,16 +75,19 @@ def _parse(text: str) -> dict[str, Any]:
 
 
 def _sides(text: str) -> list[str]:
+    """Return the text as each side of its git conflicts has it: ours, then theirs."""
     ours, theirs = [], []
-    state = ">"
+    state = ">"  # the first character of the last marker; ">" is outside a conflict
     for line in text.split("\n"):
         marker = _MARKER.fullmatch(line)
         # Outside a conflict, a row of equals signs is just an underline.
         if marker and (state != ">" or marker[1][0] == "<"):
             state = marker[1][0]
             continue
-        ours += [line] if state in "<>" else []
-        theirs += [line] if state in "=>" else []
+        if state in "<>":
+            ours.append(line)
+        if state in "=>":
+            theirs.append(line)
     return ["\n".join(ours), "\n".join(theirs)]
 
 

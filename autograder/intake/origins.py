@@ -39,7 +39,8 @@ def find_origins(lab: Lab, cells: Sequence[Cell]) -> dict[int, Cell]:
             or next((printed for printed in alike if printed.number > reached), alike[0] if alike else None)
         )
         if origin:
-            origins[cell.number], reached = origin, origin.number
+            origins[cell.number] = origin
+            reached = origin.number
 
     # An edited cell that lost its metadata can only be one that is not yet accounted for.
     found = {origin.number for origin in origins.values()}
@@ -84,10 +85,12 @@ def cells_under_tasks(lab: Lab) -> dict[int, str]:
 
 
 def heading_of(question: Question) -> str:
+    """Return the heading that a written answer's cell was handed out with, or "" for other questions."""
     return first_line(question.starter).replace(TEXT_STUB, "") if question.kind == "text" else ""
 
 
 def first_line(text: str) -> str:
+    """Return the first line that is not blank, stripped."""
     return text.strip().split("\n", 1)[0].strip()
 
 

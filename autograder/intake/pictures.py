@@ -86,7 +86,7 @@ class Pictures:
         for output in map(_mapping, saved):
             if len(shown) == MAX_OUTPUTS:
                 return (*shown, Output(text="[cut]"))
-            if content := _bundled(_mapping(output.get("data"))):
+            if content := _picture_in_bundle(_mapping(output.get("data"))):
                 url = self._url(cell, content)
                 shown.append(Output(picture=url) if url else Output(text=LEFT_OUT))
             elif room > 0 and (text := _output_text(output)).strip():
@@ -97,7 +97,7 @@ class Pictures:
     def _content(self, cell: Cell, address: str) -> bytes:
         if address.startswith("attachment:"):
             attachments, name = _mapping(self._raw(cell).get("attachments")), address.partition(":")[2]
-            return _bundled(_mapping(attachments.get(name) or attachments.get(unquote(name))))
+            return _picture_in_bundle(_mapping(attachments.get(name) or attachments.get(unquote(name))))
         if address.startswith("data:"):
             return _decoded(address.partition(";base64,")[2])
         path = posixpath.normpath(posixpath.join(self._folder, unquote(address).replace("\\", "/")))
@@ -105,24 +105,25 @@ class Pictures:
         if not entry:
             return b""
         self.files_shown.add(entry.path)
-        if not self._fits(cell, entry.size):
+        if not self._has_room(cell, entry.size):
             return b""
         try:
             content = entry.read()
         except (Refused, OSError):
             return b""
-        if not _kind(content):
+        if not _picture_type(content):
             del self._files[path.casefold()]  # or every cell that names it would read it again
         return content
 
     def _url(self, cell: Cell, content: bytes) -> str | None:
-        kind = _kind(content)
-        if not kind or not self._fits(cell, len(content)):
+        kind = _picture_type(content)
+        if not kind or not self._has_room(cell, len(content)):
             return None
         self._room -= len(content)
         return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
-    def _fits(self, cell: Cell, size: int) -> bool:
+    def _has_room(self, cell: Cell, size: int) -> bool:
+        """Tell whether a picture of this size is within the limits. If not, note its cell."""
         fits = size <= min(MAX_PICTURE_MB << 20, self._room)
         if not fits:
             self.too_large.add(cell.number)
@@ -132,18 +133,18 @@ class Pictures:
         return _mapping(self._cells[cell.number - 1])
 
 
-def _kind(content: bytes) -> str | None:
+def _picture_type(content: bytes) -> str | None:
     """Return a picture's type by its first bytes, whatever its name or label claims."""
     return next((kind for kind, signature in _SIGNATURES.items() if signature.match(content[:4000])), None)
 
 
-def _bundled(bundle: Mapping[str, Any]) -> bytes:
+def _picture_in_bundle(bundle: Mapping[str, Any]) -> bytes:
     """Return the picture among the forms that Jupyter saved of an output or an attachment."""
     for kind in _SIGNATURES:
         saved = _string(bundle.get(f"image/{kind}"))
         # An output's SVG is saved as text, and an attachment's in base64.
         content = saved.encode() if "<" in saved else _decoded(saved)
-        if _kind(content):
+        if _picture_type(content):
             return content
     return b""
 

@@ -16,12 +16,12 @@ _COMMENT_OR_QUOTE = re.compile(r"""#[^\n]*|(?:\b(?P<prefix>[rRbBuUfF]{1,2}))?(?P
 
 
 def on_the_cpu(text: str) -> str:
-    """`device = "cuda"` chooses where to compute, and the grader has only one place."""
+    """Replace "cuda" or "mps" with "cpu" in lines such as `device = "cuda"`. The grader has no GPU."""
     return _GPU_CHOICE.sub(r'\1"cpu"', text) if "cuda" in text or "mps" in text else text
 
 
 def without_newer_syntax(text: str) -> str:
-    """Python 3.12, which Colab runs, added type parameters and lifted the limits on an f-string's fields."""
+    """Rewrite Python 3.12's type parameters and freer f-strings for 3.11. Colab runs 3.12."""
     if sys.version_info >= (3, 12):
         return text
     text = _TYPE_ALIAS.sub(r"\1\2 = lambda:", _TYPE_PARAMETERS.sub(r"\1", text))
@@ -33,7 +33,9 @@ def without_newer_syntax(text: str) -> str:
             gap = text[at : start.start()]
             # Python joins neighbouring strings by itself, but not a call of `format`.
             neighbours = done and done[-1][0] != "#" and start["quote"] and not gap.strip()
-            done += ["+" + gap if neighbours and ")" in (done[-1][-1], rewritten[-1]) else gap, rewritten]
+            if neighbours and ")" in (done[-1][-1], rewritten[-1]):
+                gap = "+" + gap
+            done += [gap, rewritten]
             at = end
     except (IndexError, RecursionError):
         pass  # a string that never ends, which the parser will report
@@ -41,7 +43,7 @@ def without_newer_syntax(text: str) -> str:
 
 
 def _string(text: str, start: re.Match[str]) -> tuple[str, int]:
-    """The comment or string that starts here, and its end. An f-string becomes a call of `format`."""
+    """Return the comment or string that starts here, and its end. An f-string may become a `format` call."""
     prefix, quote = (start["prefix"] or "").lower(), start["quote"]
     if not quote:
         return start[0], start.end()
@@ -75,7 +77,7 @@ def _string(text: str, start: re.Match[str]) -> tuple[str, int]:
 
 
 def _field(text: str, at: int) -> tuple[str, int]:
-    """The expression that starts here, up to its conversion, its format or the closing brace."""
+    """Return the expression that starts here, up to its conversion, its format or the closing brace."""
     field: list[str] = []
     depth = 0
     while depth or not (text[at] in ":}" or (text[at] == "!" and text[at + 1] != "=")):
@@ -83,7 +85,10 @@ def _field(text: str, at: int) -> tuple[str, int]:
             rewritten, at = _string(text, start)
             field.append(rewritten)
         else:
-            depth += (text[at] in "([{") - (text[at] in ")]}")
+            if text[at] in "([{":
+                depth += 1
+            elif text[at] in ")]}":
+                depth -= 1
             field.append(text[at])
             at += 1
     return re.sub(r"=(\s*)\Z", r"\1", "".join(field)), at

@@ -33,32 +33,38 @@ class RunAnswers(Answers):
         self._steps += [line.step for line in self._lines[len(self._steps) :]]
 
     def defines(self, name: str) -> bool:
+        """Tell whether a statement in the student's cells binds this name."""
         return any(line.cell and name in line.binds for line in self._lines)
 
     def attempted(self, exercise: str) -> bool:
         """Tell whether the student wrote a statement in the answer's cell, or one that sets its name."""
         for line in self._lines:
-            is_home = self._is_home(line, exercise)
+            in_answer_cell = self._is_in_answer_cell(line, exercise)
             # An answer may read the same as a line that the lab prints elsewhere.
-            fills_in = is_home and exercise in line.binds and line.origin and BLANK not in line.step.source
+            fills_in = (
+                in_answer_cell and exercise in line.binds and line.origin and BLANK not in line.step.source
+            )
             if fills_in and line.origin and line.step.source not in line.origin.source:
                 return True
-            if line.is_own and (is_home or exercise in line.sets):
+            if line.is_own and (in_answer_cell or exercise in line.sets):
                 return True
         return False
 
     def cell(self, exercise: str) -> Cell | None:
+        """Return the last cell that binds the answer before it is read. The student's own code goes first."""
         lines = self._lines[: self._ends[exercise]] if exercise in self._ends else []
         binding = [line for line in lines if line.cell and exercise in line.binds]
         own = [line for line in binding if line.is_own]
         return (own or binding)[-1].cell if binding else None
 
     def which_counts(self, exercise: str) -> str | None:
+        """Return the words that tell a student when the answer was read, if several cells set it."""
         cells = {line.cell for line in self._lines if line.is_own and exercise in line.binds}
         cell = self.cell(exercise)
         return f"it was read after cell {cell.number} had run." if cell and len(cells) > 1 else None
 
     def program(self, exercise: str, stand_ins: Mapping[str, str] | None = None) -> Program:
+        """Return the notebook from its top to where the answer is read, with any stand-ins put in."""
         return self._up_to(exercise, self._ends[exercise], stand_ins or {})
 
     def alternatives(self, exercise: str, stand_ins: Mapping[str, str] | None = None) -> list[Program]:
@@ -71,6 +77,7 @@ class RunAnswers(Answers):
         return [self._up_to(exercise, self._end_of_cell(later[-1]), stand_ins or {})] if later else []
 
     def builds_on(self, exercise: str) -> list[str]:
+        """Return the earlier exercises that the answer's value may come from."""
         earlier = self._exercises[: self._exercises.index(exercise)]
         return [name for name in earlier if name in self._needs[exercise]]
 
@@ -101,7 +108,9 @@ class RunAnswers(Answers):
         check = self._numbers.get(CHECK_PREFIX + exercise, 0)
         places = [line.origin.number if line.origin else 0 for line in self._lines]
         anchors = [index for index, place in enumerate(places) if place == check > 0]
-        anchors += [index for index, line in enumerate(self._lines) if self._is_home(line, exercise)]
+        anchors += [
+            index for index, line in enumerate(self._lines) if self._is_in_answer_cell(line, exercise)
+        ]
         attempts = [
             index
             for index, line in enumerate(self._lines)
@@ -112,7 +121,7 @@ class RunAnswers(Answers):
             start = max(anchors + attempts[:1], default=0)
             following = [index for index, place in enumerate(places) if index > start and place > check > 0]
             anchors += [following[0] - 1 if following else len(places) - 1]
-        # Of several constants, as of several choices, only the last can be meant.
+        # If the last attempt is a constant, such as a choice of "B", the student has changed their mind.
         last = attempts[-1:] if attempts and _sets_constant(self._lines[attempts[-1]]) else []
         return self._end_of_cell(max(anchors + attempts[:1] + last)) if self._lines else 0
 
@@ -122,7 +131,7 @@ class RunAnswers(Answers):
             end += 1
         return end
 
-    def _is_home(self, line: Line, exercise: str) -> bool:
+    def _is_in_answer_cell(self, line: Line, exercise: str) -> bool:
         return line.origin is not None and line.origin.grade_id == exercise
 
     def _may_correct(self, line: Line, exercise: str) -> bool:

@@ -35,7 +35,7 @@ def lines_to_run(lab: Lab, cells: Sequence[Cell], budget: Budget) -> list[Line]:
     """
     origins = find_origins(lab, cells)
     present = {origin.number for origin in origins.values()}
-    printed = _printed(lab)
+    printed = _lab_statements(lab)
     waiting = list(zip(_homes_of_given(lab), lab.given, strict=True))
     given_names = {home.number: _bound_in(source) for home, source in waiting if home}
     lines: list[Line] = []
@@ -47,8 +47,10 @@ def lines_to_run(lab: Lab, cells: Sequence[Cell], budget: Budget) -> list[Line]:
             if (home and home == origin) or (is_missing and is_passed):
                 waiting.remove((home, source))
                 lines += _lines(source, None, home, printed)
-        for line in _lines(cell.source, cell, origin, printed, budget) if cell.kind == "code" else ():
-            taken = given_names.get(origin.number) if origin else None
+        if cell.kind != "code":
+            continue
+        taken = given_names.get(origin.number) if origin else None
+        for line in _lines(cell.source, cell, origin, printed, budget):
             if taken is None or (line.is_own and not line.binds & taken):
                 lines.append(line)
     return lines + [line for home, source in waiting for line in _lines(source, None, home, printed)]
@@ -80,14 +82,12 @@ def _lines(
         binds = frozenset().union(*(part.binds for part in names))
         stores = binds.union(*(part.stores for part in names))
         changes = stores.union(*(part.method_owners for part in names))
-        step = Step(
-            statement.source, cell.number if cell else GIVEN_CELL, statement.line, (*sorted(changes),)
-        )
+        number = cell.number if cell else GIVEN_CELL
         yield Line(
-            step,
+            Step(statement.source, number, statement.line, tuple(sorted(changes))),
             cell,
             origin,
-            is_own=cell is not None and _form(statement) not in printed,
+            is_own=cell is not None and _canonical_form(statement) not in printed,
             binds=binds,
             sets=stores,
             changes=changes,
@@ -97,15 +97,15 @@ def _lines(
 
 
 @functools.lru_cache(maxsize=4096)
-def _form(statement: Statement) -> str:
+def _canonical_form(statement: Statement) -> str:
     return canonical(statement.source)
 
 
 @functools.cache
-def _printed(lab: Lab) -> frozenset[str]:
+def _lab_statements(lab: Lab) -> frozenset[str]:
     """Return the lab's own statements, in a form that layout and comments don't affect."""
     sources = [*lab.given, *(cell.source for cell in lab.cells if cell.kind == "code")]
-    return frozenset(_form(statement) for source in sources for statement in statements_of(source))
+    return frozenset(_canonical_form(statement) for source in sources for statement in statements_of(source))
 
 
 def _bound_in(source: str) -> set[str]:

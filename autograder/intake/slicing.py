@@ -50,6 +50,7 @@ class Slice:
             self._add(answer)
 
     def names_read(self) -> set[str]:
+        """Return every name that the slice's statements read."""
         return {name for site in self._sites for name in site.piece.names.mentions}
 
     def widen(self) -> bool:
@@ -78,29 +79,29 @@ class Slice:
         return len(self._sites) > size
 
     def program(self) -> Program:
+        """Return the slice as steps in running order, after any stand-ins."""
         wanted: dict[int, list[Site]] = {}
         for site in sorted(self._sites, key=lambda site: site.position):
             wanted.setdefault(site.position[0], []).append(site)
         steps = [Step(source, 0, 1, (name,)) for name, source in self._stand_ins.items()]
         imports: list[str] = []
         for number in self._in_running_order(wanted):
-            statement, pieces = wanted[number][0].statement, [site.piece for site in wanted[number]]
+            first = wanted[number][0]
+            statement, pieces = first.statement, [site.piece for site in wanted[number]]
             self._budget.spend(len(statement.pieces))
             names = tuple(sorted({name for piece in pieces for name in piece.names.binds}))
             keeps = self._safe_from_stars() if STAR in names else ()
-            steps.append(
-                Step(statement.keeping(pieces), wanted[number][0].cell.number, statement.line, names, keeps)
-            )
+            steps.append(Step(statement.keeping(pieces), first.cell.number, statement.line, names, keeps))
             imports += [line for piece in pieces for line in piece.names.imports]
         return Program(self._exercise, tuple(steps), tuple(dict.fromkeys(imports)))
 
     def _safe_from_stars(self) -> tuple[str, ...]:
-        """A library's function of the same name replaces neither an answer nor the given code."""
+        """Return the names that `import *` must not replace: the answers and the given code's."""
         given = [name for name, piece in self._bindings.given.items() if piece.kind != "import"]
         return (*self._bindings.exercises, *sorted(given))
 
     def _in_running_order(self, wanted: dict[int, list[Site]]) -> Iterator[int]:
-        """The statements' numbers in order, but with a statement that is below its first use moved up."""
+        """Yield the statements' numbers in order, moving up any that stands below its first use."""
         seen: set[_Need] = set()
         stack: list[tuple[_Need, bool]] = [(number, False) for number in reversed(wanted)]
         while stack:
@@ -113,7 +114,8 @@ class Slice:
                 seen.add(need)
                 parts: list[_Need] = [*wanted[need]] if isinstance(need, int) else [need]
                 stack.append((need, True))
-                stack += [(before, False) for part in parts[::-1] for before in self._needs[part][::-1]]
+                earlier = [before for part in parts for before in self._needs[part]]
+                stack += [(before, False) for before in reversed(earlier)]
 
     def _add(self, *needs: _Need) -> None:
         """Add to the slice, with all that is needed in turn."""
@@ -197,7 +199,7 @@ class Slice:
                     yield _Call(found.with_code, at)
 
     def _final_position(self, name: str, reader: Site) -> Position:
-        """Where to look up a name that a function reads while the answer is being graded."""
+        """Return where to look up a name that a function reads while the answer is being graded."""
         if name in self._bindings.exercises:
             return _END
         history = self._history(name, called=name in reader.piece.names.used_as_function)
@@ -206,15 +208,16 @@ class Slice:
             self.is_same_at_any_moment = False
         if self._moment == "mended":
             # An earlier answer that this one calls reads what it did at its own check.
-            checks = self._bindings.checked_at
-            at = min([at, *(checks[own] for own in checks if self._bindings.definitions[own] is reader)])
+            for exercise, checked_at in self._bindings.checked_at.items():
+                if self._bindings.definitions[exercise] is reader:
+                    at = min(at, checked_at)
             if history.last_definition:
                 at = max(at, (history.last_definition.position[0], math.inf))
         value = history.value_at(at)
         return _END if value and value.binder and value.binder.piece.unfinished else at
 
     def _look_up(self, name: str, at: Position, reader: Site) -> list[Value]:
-        """The value that a name has at a position, and every `import *` that may have replaced it."""
+        """Return the value that a name has at a position, and every `import *` that may have replaced it."""
         self._budget.spend(1)
         if name in self._stand_ins or self._means_given_code(name, reader):
             return []
@@ -228,7 +231,10 @@ class Slice:
         return [found for found in (stars, value) if found]
 
     def _means_given_code(self, name: str, reader: Site) -> bool:
-        """The master's given function counts, unless the reader calls it as only the student's allows."""
+        """Tell whether a name stands for the master's given function.
+
+        It does, unless `reader` passes arguments that only the student's version takes.
+        """
         given = self._bindings.given.get(name)
         if not given or given.kind != "definition":
             return False
@@ -246,7 +252,7 @@ class Slice:
 
 
 def _runs_at(site: Site) -> Position:
-    """A piece in a loop may run after every other piece of that loop."""
+    """Return the latest position at which a piece may run. In a loop, that is after all the loop's pieces."""
     return (site.position[0], math.inf) if site.piece.in_loop else site.position
 
 

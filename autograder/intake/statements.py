@@ -44,12 +44,14 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Statement:
+    """A top-level statement, with the line of its cell at which it starts."""
+
     source: str
     line: int
     pieces: tuple[Piece, ...]
 
     def keeping(self, wanted: Collection[Piece]) -> str:
-        """The source with every other piece emptied. No line moves."""
+        """Return the source with `()` in place of each piece that is not wanted. No line moves."""
         text = self.source.encode()
         kept, done, wanted = [], 0, set(wanted)
         for piece in self.pieces:
@@ -61,7 +63,7 @@ class Statement:
 
 
 def statements_of(source: str, budget: Budget | None = None) -> tuple[Statement, ...]:
-    """A cell's statements. Raises `Refused` if reading them takes more than the budget."""
+    """Return a cell's statements. Raise `Refused` if reading them takes more than the budget."""
     statements, steps = _read_cell(source)
     (budget or Budget()).spend(steps)
     return statements
@@ -69,10 +71,10 @@ def statements_of(source: str, budget: Budget | None = None) -> tuple[Statement,
 
 @functools.lru_cache(maxsize=1024)  # most cells are the same in every submission
 def _read_cell(source: str) -> tuple[tuple[Statement, ...], int]:
-    """The statements, and the steps that it took to find them."""
+    """Return the statements, and the steps that it took to find them."""
     found: list[Statement] = []
     budget = Budget()
-    with contextlib.suppress(Refused):  # the caller is refused in turn, once it has paid for these steps
+    with contextlib.suppress(Refused):  # the caller's own budget raises it again, for these steps
         for part in parts_of(source, budget):
             try:
                 found += [_broken(part)] if part.body is None else list(_statements(part, part.body, budget))
@@ -89,6 +91,7 @@ def _broken(part: Part) -> Statement:
 
 def _statements(part: Part, body: list[ast.stmt], budget: Budget) -> Iterator[Statement]:
     text = part.text.encode()
+    # The byte at which each line starts. Lines count from 1, so the first entry is unused.
     starts = [0, 0, *itertools.accumulate(len(line) + 1 for line in text.split(b"\n"))]
 
     def extent(node: ast.stmt) -> tuple[int, int, int]:
@@ -152,7 +155,10 @@ def _separate_header_names(pieces: tuple[Piece, ...]) -> None:
 
 
 def _header_and_body(node: ast.AST) -> tuple[list[ast.AST], list[ast.stmt]]:
-    """A compound statement's own expressions and the statements under it. Any other is all header."""
+    """Return a compound statement's own expressions, and the statements under it.
+
+    A simple statement or a definition is all header.
+    """
     if isinstance(node, _DEFINITIONS) or not (hasattr(node, "body") or isinstance(node, ast.Match)):
         return [node], []
     header: list[ast.AST] = []
@@ -201,6 +207,7 @@ def _is_immutable(node: ast.stmt) -> bool:
 
 
 def _bare_code(node: ast.stmt) -> str:
+    """Return a dump of a statement without its docstrings, which are removed from `node` too."""
     for child in ast.walk(node):
         if isinstance(child, _DEFINITIONS) and ast.get_docstring(child, clean=False) is not None:
             del child.body[0]

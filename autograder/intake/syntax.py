@@ -46,7 +46,10 @@ class Part:
 
 
 def parts_of(source: str, budget: Budget | None = None) -> list[Part]:
-    """The whole cell if it is valid; otherwise its top-level statements, so that an error spoils just one."""
+    """Return a cell as Python: whole if it is valid, or else statement by statement.
+
+    A syntax error then spoils just one statement.
+    """
     budget = budget or Budget()
     _charge(budget, source)
     text = _BLANKS.sub(lambda match: match[1] or BLANK, on_the_cpu(source))
@@ -79,7 +82,7 @@ def syntax_error_line(text: str) -> int | None:
 
 
 def _parse(text: str) -> list[ast.stmt] | str:
-    """The statements, or what is wrong."""
+    """Return the statements, or a message that says what is wrong."""
     try:
         with _PARSING:
             body = ast.parse(text, _FILE).body
@@ -89,7 +92,7 @@ def _parse(text: str) -> list[ast.stmt] | str:
 
 
 def _translate(text: str, line: int, budget: Budget) -> tuple[Part, str]:
-    """The text as Python that the grader can run, and what is still wrong with it, if anything."""
+    """Return the text as Python that the grader can run, and what is still wrong with it, if anything."""
     _charge(budget, text)
     body = _parse(text)
     if isinstance(body, list):
@@ -97,13 +100,13 @@ def _translate(text: str, line: int, budget: Budget) -> tuple[Part, str]:
     _charge(budget, text)
     translated = _without_magics(without_newer_syntax(text), budget)
     body = _parse(translated)
-    return (
-        (Part(translated, line, body), "") if isinstance(body, list) else (Part(translated, line, None), body)
-    )
+    if isinstance(body, list):
+        return Part(translated, line, body), ""
+    return Part(translated, line, None), body
 
 
 def _last_lines(text: str) -> list[int]:
-    """For each line, the last line that its brackets, strings and backslashes reach. Both count from 0."""
+    """Return, for each line, the last line that its brackets, strings and backslashes reach, from 0."""
     last = list(range(text.count("\n") + 1))
     opened: list[int] = []
     line = 0
@@ -122,7 +125,7 @@ def _last_lines(text: str) -> list[int]:
 
 
 def _without_magics(text: str, budget: Budget) -> str:
-    """The text as IPython would run it.
+    """Return the text as IPython would run it.
 
     IPython reads all of its input again after each magic, so it is given one magic at a time.
     """
@@ -152,7 +155,7 @@ def _without_magics(text: str, budget: Budget) -> str:
 
 
 def _magic_as_python(text: str, ipython: "TransformerManager", budget: Budget) -> str | None:
-    """The call that IPython makes of one magic or shell line. None if the text is neither."""
+    """Return the call that IPython makes of one magic or shell line, or None if the text is neither."""
     _charge(budget, text)
     magic = text.lstrip()
     if len(magic) > _LONGEST_MAGIC:
@@ -170,7 +173,8 @@ def _split(text: str, budget: Budget) -> list[Part]:
     starts, decorated = [0], lines[0].startswith("@")
     for index, line in enumerate(lines[1:], start=1):
         if _NEW_STATEMENT.match(line):
-            starts += [] if decorated else [index]
+            if not decorated:
+                starts.append(index)
             decorated = line.startswith("@")
     starts.append(len(lines))
 
@@ -201,7 +205,7 @@ def _split(text: str, budget: Budget) -> list[Part]:
 
 
 def _lost_its_indentation(previous: Part, part: Part, problem: str) -> bool:
-    """Whether `part` is the rest of the definition before it."""
+    """Tell whether `part` is the rest of the definition before it."""
     follows_definition = re.search(r"^(def|class)\b", previous.text, re.MULTILINE)
     inner = "indent" in problem or "outside function" in problem
     belongs_inside = re.search(r"^[ \t]*return\b|\bself\b", part.text, re.MULTILINE)
@@ -209,7 +213,7 @@ def _lost_its_indentation(previous: Part, part: Part, problem: str) -> bool:
 
 
 def canonical(text: str) -> str:
-    """The same for code that differs only in layout and comments."""
+    """Return a text that is equal for code which differs only in layout and comments."""
     body = _parse(text)
     try:
         return text if isinstance(body, str) else "".join(map(ast.dump, body))

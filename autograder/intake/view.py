@@ -78,12 +78,12 @@ class _Viewer:
         written = {}
         for question in self._lab.questions:
             text, pictures, cells = parts[question.name]
-            seen = [
-                ShownCell("answer", "text", text, pictures=pictures),
-                *cells,
-                *([] if text or (cells and question.kind == "code") else unclaimed),
-                *(self._own_cells() if question.kind == "task" else []),
-            ]
+            seen = [ShownCell("answer", "text", text, pictures=pictures), *cells]
+            is_answered = text or (cells and question.kind == "code")
+            if not is_answered:
+                seen += unclaimed
+            if question.kind == "task":
+                seen += self._own_cells()
             asked = work.edition.asked.get(question.name, question)
             written[question.name] = WrittenView(asked.prompt, text, pictures, cells, _version(seen))
         code = {name: self._code_view(name) for name in self._lab.names}
@@ -95,7 +95,8 @@ class _Viewer:
                 f"Cell {too_large[0]} of {work.file} has a picture in an answer that is past the limits "
                 f"({MAX_PICTURE_MB} MB each, {MAX_NOTEBOOK_PICTURES_MB} MB in all). Mark it from the file."
             )
-        answered = [*filter(work.answers.attempted, self._lab.names), *filter(work.written.get, work.written)]
+        answered = [name for name in self._lab.names if work.answers.attempted(name)]
+        answered += [name for name, text in work.written.items() if text]
         not_asked = [name for name in work.edition.lacking if name not in answered]
         return View(written, code, unclaimed, notebook, doubts, not_asked)
 
@@ -124,9 +125,9 @@ class _Viewer:
             renamed = {address: f"{address}-{len(texts) + 1}" for address in clashes}
             texts.append(with_addresses(passage.text, renamed))
             pictures |= {renamed.get(address, address): url for address, url in own.items()}
-        homes = self._homes(name) if is_code else []
-        cells = [self._code("answer", cell, name) for cell in answer.code if cell in homes]
-        others = [cell for cell in answer.code if cell not in homes]
+        copies = self._copies_of(name) if is_code else []
+        cells = [self._code("answer", cell, name) for cell in answer.code if cell in copies]
+        others = [cell for cell in answer.code if cell not in copies]
         if self._kinds[name] == "text":
             others = [cell for cell in others if cell.number not in self._helpers]
         return "\n\n".join(texts), pictures, cells + [self._code("added", cell, name) for cell in others]
@@ -149,7 +150,7 @@ class _Viewer:
 
     def _code_view(self, exercise: str) -> CodeView:
         steps = self._steps[exercise]
-        cells = [self._work.answers.cell(exercise), *([] if steps else self._homes(exercise))]
+        cells = [self._work.answers.cell(exercise), *([] if steps else self._copies_of(exercise))]
         sources = [cell.source for cell in dict.fromkeys(cells) if cell] + [step.source for step in steps]
         if self._lab.runs and steps:
             # Any statement above the answer may bear on its value, and so may the lab's files.
@@ -160,7 +161,7 @@ class _Viewer:
         version = _version(ShownCell("exercise", "code", source) for source in sources)
         return CodeView(steps, version, renamed=None if cells[0] else next(filter(None, cells), None))
 
-    def _homes(self, name: str) -> list[Cell]:
+    def _copies_of(self, name: str) -> list[Cell]:
         """Return the student's cells that began as the lab's cell with this grade_id."""
         return self._copies[self._numbers.get(name, 0)]
 
@@ -177,7 +178,7 @@ class _Viewer:
             elif name in checks:
                 filled[printed.number] = self._printed(printed, checks[name])
             elif name in renamed:
-                filled[printed.number] = self._written(renamed[name], written, self._homes(name))
+                filled[printed.number] = self._written(renamed[name], written, self._copies_of(name))
             else:
                 filled[printed.number] = self._printed(printed)
 
@@ -207,8 +208,10 @@ class _Viewer:
         for passage in work.writing.loose.passages:
             loose[passage.cell.number].append(passage)
         for name, answer in work.writing.answers.items():
-            # A code cell has no room for the text that goes with it.
-            for passage in answer.passages if self._kinds[name] == "code" else ():
+            if self._kinds[name] != "code":
+                continue
+            # A code answer's cell can't show the text that goes with it, so that text gets cells of its own.
+            for passage in answer.passages:
                 if passage.cell not in answer.code:
                     loose[passage.cell.number].append(passage)
                     claimed.discard(passage.cell.number)
@@ -226,13 +229,13 @@ class _Viewer:
         return added
 
     def _exercise(self, name: str) -> ShownCell:
-        cell = self._work.answers.cell(name) or next(iter(self._homes(name)), None)
+        cell = self._work.answers.cell(name) or next(iter(self._copies_of(name)), None)
         return self._code("exercise", cell, name) if cell else ShownCell("exercise", "code", "", name=name)
 
-    def _written(self, name: str, written: dict[str, WrittenView], homes: list[Cell]) -> ShownCell:
-        if homes and homes[0].kind == self._kinds[name] == "code":
-            return self._code("answer", homes[0], name)
-        cells = homes or [passage.cell for passage in self._work.writing.answers[name].passages]
+    def _written(self, name: str, written: dict[str, WrittenView], copies: list[Cell]) -> ShownCell:
+        if copies and copies[0].kind == self._kinds[name] == "code":
+            return self._code("answer", copies[0], name)
+        cells = copies or [passage.cell for passage in self._work.writing.answers[name].passages]
         number = cells[0].number if cells else None
         return ShownCell("answer", "text", written[name].text, number, name, pictures=written[name].pictures)
 

@@ -37,6 +37,8 @@ class _NotThisLab(Refused):
 
 @dataclass(frozen=True)
 class Work:
+    """The notebook that counts, with all that was read from it."""
+
     file: str
     sha256: str
     notebook: dict[str, Any]  # as the student saved it, outputs and all; not validated
@@ -56,7 +58,7 @@ class Work:
 
 
 def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
-    """The one notebook that counts. Raises `Refused` with what the student should do."""
+    """Find and read the one notebook that counts. Raise `Refused` with what the student should do."""
     readable: list[Work] = []
     damaged: list[str] = []
     foreign: list[str] = []
@@ -89,7 +91,7 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
     if len(worked) > 1 and len({_fingerprint(lab, work) for work in worked}) > 1:
         names = " and ".join(work.file for work in worked)
         raise Refused(f"{names} hold different answers. Hand in only the notebook that should count.")
-    # Beside an untouched starter, the file that can't be read is the work.
+    # If only an untouched starter can be read, the student's work is in the damaged file.
     if not worked and (damaged or not readable):
         found = ", ".join(str(entry.path) for entry in (unpacked or files)[:5]) or "no file"
         raise Refused(" ".join(damaged or foreign) or f"There is no notebook (found {found}). {AGAIN}")
@@ -111,13 +113,16 @@ def read_work(lab: Lab, entries: Iterable[Entry]) -> Work:
 def file_digests(entries: Iterable[Entry]) -> Iterator[str]:
     """Yield the SHA-256 of each file that `read_work` might choose, without parsing any."""
     for entry in entries:
+        if entry.is_folder:
+            continue
         with contextlib.suppress(Refused):
-            for file in candidates(opened(entry)) if not entry.is_folder else ():
+            for file in candidates(opened(entry)):
                 with contextlib.suppress(Refused):
                     yield hashlib.sha256(file.read()).hexdigest()
 
 
 def candidates(files: list[Entry]) -> list[Entry]:
+    """Return the files that may be notebooks. Raise `Refused` if too many are named like one."""
     named = [entry for entry in files if is_named_notebook(entry)]
     # A browser or a cloud drive may have dropped or changed the ending.
     others = [entry for entry in files if entry.path.suffix.lower() in ("", ".json", ".txt")]
@@ -125,19 +130,20 @@ def candidates(files: list[Entry]) -> list[Entry]:
         raise Refused(
             f"There are more than {MAX_NOTEBOOKS} notebooks. Hand in only the one that should count."
         )
-    return (
-        named + [entry for entry in others if entry not in named and entry.reader][:MAX_NOTEBOOKS] or others
-    )
+    readable_others = [entry for entry in others if entry not in named and entry.reader]
+    return (named + readable_others[:MAX_NOTEBOOKS]) or others
 
 
 def opened(entry: Entry) -> list[Entry]:
+    """Return the files in a zip, or any other entry by itself."""
     if entry.path.suffix.lower() != ".zip":
         return [entry]
     inner = zip_entries(entry.read())
-    return [replace(each, path=entry.path / each.path) for each in inner if not each.is_folder]
+    return [replace(member, path=entry.path / member.path) for member in inner if not member.is_folder]
 
 
 def is_named_notebook(entry: Entry) -> bool:
+    """Tell whether a file's name holds ".ipynb", and is not that of a page printed from a notebook."""
     return ".ipynb" in entry.path.name.lower() and entry.path.suffix.lower() not in _EXPORTS
 
 
@@ -218,11 +224,10 @@ def _notes(lab: Lab, cells: Sequence[Cell], answers: Answers) -> list[str]:
     for name in lab.names:
         cell = answers.cell(name)
         if not cell:
-            notes += [
-                f"Cell {home.number} does not define {name}. Keep that name: answers are found by it."
-                for home in cells
-                if home.grade_id == name
-            ][:1]
+            if numbers := [other.number for other in cells if other.grade_id == name]:
+                notes.append(
+                    f"Cell {numbers[0]} does not define {name}. Keep that name: answers are found by it."
+                )
         elif verdict := answers.which_counts(name):
             notes.append(f"{name} is defined more than once; {verdict}")
         elif found and cell.grade_id != name and answers.attempted(name):
@@ -257,7 +262,7 @@ def _has_additions(work: Work) -> bool:
 
 
 def _fingerprint(lab: Lab, work: Work) -> tuple[object, ...]:
-    """Equal for two notebooks whose answers differ only in place, layout and comments."""
+    """Return a value that is equal for notebooks whose answers differ only in place, layout and comments."""
     answers, attempted = work.answers, filter(work.answers.attempted, lab.names)
     programs = [
         program for name in attempted for program in (answers.program(name), *answers.alternatives(name))

@@ -36,11 +36,14 @@ class Additions:
 
     @property
     def text(self) -> str:
+        """The passages, with a blank line between them."""
         return "\n\n".join(passage.text for passage in self.passages)
 
 
 @dataclass(frozen=True)
 class Writing:
+    """All that a student added to a notebook, apart from the exercises' code."""
+
     answers: dict[str, Additions]  # by the question's name
     loose: Additions  # what belongs to no question, or may have been meant for one that has no answer
 
@@ -140,7 +143,10 @@ class _Reader:
             answer.passages = _without_repeats(answer.passages)
 
         empty = {name for name, answer in self._answers.items() if not answer.passages}
-        for answer in self._answers.values() if empty else ():
+        if not empty:
+            return Writing(self._answers, self._loose)
+        # A passage that names an unanswered question, or stands under it, may have been meant for it.
+        for answer in self._answers.values():
             for passage in answer.passages:
                 named = {_label(self._labels, line)[0] for line in passage.text.split("\n")}
                 if not empty.isdisjoint({*named, hosts.get(passage.cell.number)}):
@@ -155,7 +161,8 @@ class _Reader:
     def _sort_added(self, cell: Cell, host: str | None, answered: set[str]) -> str | None:
         """Give an added cell to `host`, the question above it, or to those that it names. Return the last."""
         if _is_code(cell):
-            (self._answers[host] if host else self._loose).code.append(cell)
+            owner = self._answers[host] if host else self._loose
+            owner.code.append(cell)
             return host
         lines = _prose(cell).strip().split("\n")
         is_list = host is None or _label(self._labels, lines[0])[0] is not None

@@ -18,6 +18,7 @@ from autograder.errors import CourseError
 from autograder.files import write_whole
 from autograder.lab import Cell, Exercise, Lab, Question, joined
 from autograder.master import blanks
+from autograder.master.files import file_digest
 from autograder.master.nbgrader_config import NbgraderConfig
 from autograder.master.nbgrader_notebook import MasterCell, MasterNotebook, read_master, role_of
 from autograder.settings import Limits
@@ -25,6 +26,8 @@ from autograder.settings import Limits
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
+    """An adopted lab's masters, and what is worked out from them."""
+
     name: str
     config: NbgraderConfig
     notebooks: tuple[MasterNotebook, ...]
@@ -32,10 +35,12 @@ class Assignment:
 
     @property
     def folder(self) -> Path:
+        """The folder that holds the masters."""
         return self.config.folder("source") / self.name
 
     @property
     def release_folder(self) -> Path:
+        """The folder that holds what students get."""
         return self.config.folder("release") / self.name
 
     @cached_property
@@ -46,6 +51,7 @@ class Assignment:
 
     @property
     def graded_notebooks(self) -> list[MasterNotebook]:
+        """The masters that have a cell with points."""
         return [notebook for notebook in self.notebooks if any(cell.is_graded for cell in notebook.cells)]
 
     def answer_name(self, notebook: str, grade_id: str) -> str:
@@ -69,7 +75,7 @@ class Assignment:
         cells: list[Cell] = []
         exercises, questions = [], []
         for notebook in self.graded_notebooks:
-            printed = _printed(notebook)
+            printed = _released_lab(notebook)
             names = {cell.grade_id: self.answer_name(notebook.name, cell.grade_id) for cell in notebook.cells}
             for cell, master in zip(printed.cells, notebook.cells, strict=True):
                 name = names[master.grade_id] if master.is_graded else None
@@ -87,7 +93,7 @@ class Assignment:
         """Each notebook's cells and questions under their own ids, with its other versions."""
         labs = {}
         for notebook in self.notebooks:
-            present = _printed(notebook)
+            present = _released_lab(notebook)
             kept = sorted((self.kept_in / notebook.name).glob("[!.]*.ipynb"))
             found = [_read_release(notebook.name, path) for path in (self._released(notebook), *kept)]
             others = {lab.digest: lab for lab in found if lab and lab.digest != present.digest}
@@ -123,8 +129,11 @@ class Assignment:
 
     @cached_property
     def file_digests(self) -> dict[str, str]:
-        contents = ((path, (self.folder / path).read_bytes().replace(b"\r\n", b"\n")) for path in self.files)
-        return {path.as_posix(): hashlib.sha256(content).hexdigest() for path, content in contents}
+        """The SHA-256 of each file beside the masters, by its path.
+
+        Either kind of line end gives the same.
+        """
+        return {path.as_posix(): file_digest(self.folder / path) for path in self.files}
 
     def solutions(self, with_tests: bool) -> dict[str, str]:
         """Return each exercise's answer cells, solved. `with_tests` adds its test, hidden part too."""
@@ -145,7 +154,8 @@ class Assignment:
                 if cell.role in ("question", "task"):
                     name = self.answer_name(notebook.name, cell.grade_id)
                     role = {"grade_id": name, "grade": True, "solution": True, "points": cell.points}
-                    cells.append({"cell_type": "markdown", "metadata": {"nbgrader": role}} | _guide(cell))
+                    source = _marked_source(cell)
+                    cells.append({"cell_type": "markdown", "metadata": {"nbgrader": role}, "source": source})
         return {"cells": cells}
 
 
@@ -156,7 +166,7 @@ def master_paths(folder: Path, config: NbgraderConfig) -> list[Path]:
 
 
 def read_assignment(name: str, config: NbgraderConfig, kept_in: Path) -> Assignment:
-    """Read an assignment's masters. Raises `CourseError` with a line for each of their problems."""
+    """Read an assignment's masters. Raise `CourseError` with a line for each of their problems."""
     notebooks, problems = [], []
     for path in master_paths(config.folder("source") / name, config):
         try:
@@ -172,7 +182,7 @@ def read_assignment(name: str, config: NbgraderConfig, kept_in: Path) -> Assignm
     return assignment
 
 
-def _printed(notebook: MasterNotebook) -> Lab:
+def _released_lab(notebook: MasterNotebook) -> Lab:
     return _notebook_lab(notebook.name, notebook.version(lambda cell: cell.released))
 
 
@@ -202,12 +212,16 @@ def _read_release(name: str, path: Path) -> Lab | None:
         return None
 
 
-def _guide(cell: MasterCell) -> dict[str, str]:
+def _marked_source(cell: MasterCell) -> str:
+    """Return a question's model answer and marking guide, each between this engine's markers."""
     is_code = cell.kind == "code" and cell.model_answer
     answer = f"````python\n{cell.model_answer}\n````" if is_code else cell.model_answer
-    parts = [answer.join(f"\n{marker}\n" for marker in blanks.SOLUTION)]
-    parts.append(cell.guide.join(f"\n{marker}\n" for marker in blanks.MARK_SCHEME))
-    return {"source": "".join(parts)}
+    return _between(blanks.SOLUTION, answer) + _between(blanks.MARK_SCHEME, cell.guide)
+
+
+def _between(markers: tuple[str, str], text: str) -> str:
+    begin, end = markers
+    return f"\n{begin}\n{text}\n{end}\n"
 
 
 def _listed(folder: Path, config: NbgraderConfig) -> Iterator[Path]:
@@ -215,8 +229,9 @@ def _listed(folder: Path, config: NbgraderConfig) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if not _matches(name, config.ignored))
         for path in (Path(parent, name) for name in sorted(files)):
-            if _matches(path.name, config.included) and not _matches(path.name, config.ignored):
-                yield from [path.relative_to(folder)] if path.is_file() else []
+            is_wanted = _matches(path.name, config.included) and not _matches(path.name, config.ignored)
+            if is_wanted and path.is_file():
+                yield path.relative_to(folder)
 
 
 def _matches(name: str, patterns: list[str]) -> bool:

@@ -33,7 +33,7 @@ class Blanked:
 
 
 def blank_text(source: str) -> Blanked:
-    """A written answer without its model answer and marking guide."""
+    """Return a written answer without its model answer and marking guide."""
     lines = source.split("\n")
     _refuse_near_markers(_text_lines(lines), allowed=SOLUTION + MARK_SCHEME)
     guides = _cut(lines, MARK_SCHEME, [])
@@ -45,14 +45,14 @@ def blank_text(source: str) -> Blanked:
 
 
 def marked_text(source: str) -> tuple[str, str]:
-    """A written answer's model answer, and its marking guide."""
+    """Return a written answer's model answer, and its marking guide."""
     lines = source.split("\n")
     guides = _cut(lines, MARK_SCHEME, [])
     return "\n\n".join(_cut(lines, SOLUTION, [])).strip("\n"), "\n\n".join(guides)
 
 
 def blank_code(source: str) -> Blanked:
-    """An answer cell with a `???` for each marked statement and block."""
+    """Return an answer cell with a `???` for each marked statement and block."""
     try:
         statements = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.stmt)]
     except SyntaxError as error:
@@ -64,9 +64,9 @@ def blank_code(source: str) -> Blanked:
 
     edits = [_blank_block(source, statements, first, last) for first, last in blocks]
     for line, comment in comments.items():
-        if _is(comment, SOLUTION) and not _is(lines[line - 1], SOLUTION):
+        if _is_marker(comment, SOLUTION) and not _is_marker(lines[line - 1], SOLUTION):
             raise MarkerError(line, f"`{comment}` must stand on a line of its own")
-        if _is(comment, (STATEMENT,)) and not any(first < line < last for first, last in blocks):
+        if _is_marker(comment, (STATEMENT,)) and not any(first < line < last for first, last in blocks):
             edits.append(_blank_statement(source, statements, line))
     for first, last, replacement, _ in sorted(edits, reverse=True):
         lines[first - 1 : last] = [replacement]
@@ -74,22 +74,22 @@ def blank_code(source: str) -> Blanked:
 
 
 def refuse_markers(source: str) -> None:
-    """Stop at any marker in a cell that is released as it is."""
+    """Raise `MarkerError` at any marker. Call it on a cell that is released as it is."""
     _refuse_near_markers(_text_lines(source.split("\n")), allowed=())
 
 
 def without_markers(source: str, kind: str) -> str:
-    """A master cell as the solutions show it."""
+    """Return a master cell as the solutions show it."""
     lines = []
     for line in source.split("\n"):
-        if _is(line, MARK_SCHEME[:1]):
+        if _is_marker(line, MARK_SCHEME[:1]):
             lines += ["---", "**Marking guide**", ""]
-        elif not _is(line, SOLUTION + MARK_SCHEME) and not RUBRIC_LINE.match(line):
+        elif not _is_marker(line, SOLUTION + MARK_SCHEME) and not RUBRIC_LINE.match(line):
             lines.append(re.sub(rf"\s*{STATEMENT}\s*$", "", line) if kind == "code" else line)
     return "\n".join(lines)
 
 
-def _is(text: str, markers: tuple[str, ...]) -> bool:
+def _is_marker(text: str, markers: tuple[str, ...]) -> bool:
     return text.strip() in markers
 
 
@@ -100,21 +100,22 @@ def _comments(source: str) -> Iterator[tuple[int, str]]:
 
 
 def _text_lines(lines: list[str]) -> dict[int, str]:
-    """Each line, or its trailing comment where it has one."""
+    """Return each line by its number, cut down to its trailing comment if it has one."""
     return {number: re.sub(r"^.*\S\s+(?=#)", "", line) for number, line in enumerate(lines, start=1)}
 
 
 def _refuse_near_markers(candidates: dict[int, str], allowed: tuple[str, ...]) -> None:
+    """Raise `MarkerError` at a text that looks like a marker, and is not one of those `allowed`."""
     for line, text in candidates.items():
-        if _is(text, allowed):
+        if _is_marker(text, allowed):
             continue
         words = " ".join(re.findall(r"[A-Za-z]+", text))
         capitals = re.search(r"#\s*SOLUTION\b|\b(BEGIN|END)[ _-]*(SOLUTION|HIDDEN|MARK)", text)
         # A heading such as "## Solution" is prose, in a cell that has no statements to mark.
-        known = [each for each in _MARKER_WORDS if " " in each or STATEMENT in allowed or words.isupper()]
+        known = [name for name in _MARKER_WORDS if " " in name or STATEMENT in allowed or words.isupper()]
         marker_like = len(words) < 25 and (words.isupper() or text.lstrip().startswith(("#", "=")))
         if capitals or (marker_like and get_close_matches(words.upper(), known, cutoff=0.8)):
-            advice = "use " + ", ".join(f"`{each}`" for each in allowed) if allowed else "it takes none"
+            advice = "use " + ", ".join(f"`{marker}`" for marker in allowed) if allowed else "it takes none"
             raise MarkerError(line, f"`{text.strip()}` is not a marker that this cell can hold; {advice}")
 
 
@@ -128,15 +129,15 @@ def _cut(lines: list[str], markers: tuple[str, str], stub: list[str]) -> list[st
 
 
 def _regions(lines: list[str], markers: tuple[str, str]) -> list[tuple[int, int]]:
-    """The line numbers of each opening marker and its closing one."""
+    """Return the line numbers of each opening marker and its closing one."""
     begin, end = markers
     regions, opened = [], None
     for number, line in enumerate(lines, start=1):
-        if _is(line, (begin,)):
+        if _is_marker(line, (begin,)):
             if opened:
                 break
             opened = number
-        elif _is(line, (end,)):
+        elif _is_marker(line, (end,)):
             if not opened:
                 raise MarkerError(number, f"`{end}` has no `{begin}` before it")
             regions.append((opened, number))
@@ -183,7 +184,7 @@ def _blank_statement(source: str, statements: list[ast.stmt], line: int) -> _Edi
 
 
 def _header_end(source: str, node: ast.stmt) -> int:
-    """The line of the colon that opens a compound statement's body."""
+    """Return the line of the colon that opens a compound statement's body."""
     part = _hidden_part(node) or node
     lines = source.split("\n")
     line = part.end_lineno or node.lineno
@@ -207,7 +208,7 @@ def _hidden_part(node: ast.stmt) -> ast.expr | None:
 
 
 def _with_blank(source: str, node: ast.stmt) -> str | None:
-    """The statement up to its hidden part, then the blank."""
+    """Return the statement up to its hidden part, then the blank."""
     part = _hidden_part(node)
     if part is None:
         return None

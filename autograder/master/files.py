@@ -28,15 +28,21 @@ def lab_files(folder: Path) -> dict[str, Path]:
 
 
 def file_digests(folder: Path) -> tuple[tuple[str, str], ...]:
-    """Return each file's relative path and a digest, which is the same with either kind of line end."""
+    """Return the relative path and a short digest of each of a lab's files."""
     files = lab_files(folder)
     details = {name: path.stat() for name, path in files.items()}
     return tuple(
-        (name, _digest(path, details[name].st_size, details[name].st_ctime_ns))
+        (name, _short_digest(path, details[name].st_size, details[name].st_ctime_ns))
         for name, path in files.items()
     )
 
 
+def file_digest(path: Path) -> str:
+    """Return a file's SHA-256, which is the same with either kind of line end."""
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+
 @functools.cache
-def _digest(path: Path, size: int, changed: int) -> str:
-    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
+def _short_digest(path: Path, size: int, changed: int) -> str:
+    """Return the start of a file's digest. `size` and `changed` make a changed file miss the cache."""
+    return file_digest(path)[:16]

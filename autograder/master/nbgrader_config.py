@@ -22,6 +22,7 @@ class NbgraderConfig:
     options: Any  # traitlets' Config
 
     def get(self, section: str, name: str, default: Any = None) -> Any:
+        """Return the value of `c.SECTION.NAME`, or `default` if the course does not set it."""
         value = self.options.get(section, {}).get(name, default)
         # `c.Section.name.append(...)` leaves an object that needs the default.
         return value.get_value(default) if hasattr(value, "get_value") else value
@@ -32,6 +33,7 @@ class NbgraderConfig:
 
     @property
     def gradebook(self) -> Path:
+        """The gradebook's file. Any database but SQLite raises `CourseError`."""
         url: str = self.get("CourseDirectory", "db_url") or f"{_SQLITE}gradebook.db"
         if not url.startswith(_SQLITE):
             raise CourseError(
@@ -42,32 +44,39 @@ class NbgraderConfig:
 
     @property
     def course_id(self) -> str:
+        """The course's name in the gradebook."""
         ids = [self.get(section, "course_id") for section in ("CourseDirectory", "Exchange", "NbGrader")]
         return str(next(filter(None, ids), "default_course"))
 
     @property
     def has_usual_layout(self) -> bool:
+        """Whether folders are nested as STEP/STUDENT/ASSIGNMENT."""
         structure = self.get("CourseDirectory", "directory_structure", _STRUCTURE)
         return bool(structure.replace("\\", "/") == _STRUCTURE)
 
     @property
     def ignored(self) -> list[str]:
+        """The patterns of the names that nbgrader does not copy."""
         return list(self.get("CourseDirectory", "ignore", _IGNORED))
 
     @property
     def included(self) -> list[str]:
+        """The patterns of the file names that nbgrader copies, unless they are ignored."""
         return list(self.get("CourseDirectory", "include", ["*"]))
 
     @property
     def solution_markers(self) -> Markers:
+        """The markers around a solution."""
         return self._markers("ClearSolutions", "solution", "SOLUTION")
 
     @property
     def test_markers(self) -> Markers:
+        """The markers around hidden tests."""
         return self._markers("ClearHiddenTests", "test", "HIDDEN TESTS")
 
     @property
     def guide_markers(self) -> Markers:
+        """The markers around a marking guide, which nbgrader calls a mark scheme."""
         return self._markers("ClearMarkScheme", "mark_scheme", "MARK SCHEME")
 
     def stub(self, kind: str) -> str:
@@ -80,7 +89,7 @@ class NbgraderConfig:
 
     @property
     def cell_seconds(self) -> float | None:
-        """Return how long nbgrader lets a cell run, or None if it sets no limit."""
+        """How long nbgrader lets a cell run, or None if it sets no limit."""
         seconds = self.get("Execute", "timeout", self.get("ExecutePreprocessor", "timeout", 30))
         return seconds if seconds and seconds > 0 else None
 

@@ -20,6 +20,8 @@ RawCell = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class MasterCell:
+    """A master's cell, in each form that it takes."""
+
     raw: RawCell
     role: Role
     solved: str  # as the master has it
@@ -30,18 +32,22 @@ class MasterCell:
 
     @property
     def kind(self) -> str:
+        """The cell's type: "code", "markdown" or "raw"."""
         return str(self.raw["cell_type"])
 
     @property
     def grade_id(self) -> str:
+        """The cell's id in nbgrader's metadata, or "" for a plain cell."""
         return "" if self.role == "plain" else str(self.raw["metadata"]["nbgrader"]["grade_id"])
 
     @property
     def points(self) -> float:
+        """The cell's points, or 0 if it is not graded."""
         return float(self.raw["metadata"]["nbgrader"]["points"]) if self.is_graded else 0.0
 
     @property
     def is_graded(self) -> bool:
+        """Whether the cell has points."""
         return self.role in ("test", "question", "task")
 
     @property
@@ -91,7 +97,9 @@ class MasterNotebook:
             elif cell.is_graded:
                 owned[cell.grade_id] = [cell.grade_id]
         if owned:
-            owned[list(owned)[-1]][:0] = waiting
+            # Answers that no test follows go to the last graded cell.
+            last = list(owned)[-1]
+            owned[last] = waiting + owned[last]
         return owned
 
 
@@ -100,7 +108,7 @@ class _CellProblem(Exception):
 
 
 def read_master(path: Path, config: NbgraderConfig) -> MasterNotebook:
-    """Read a master. Raises `CourseError` with a line for each of its problems."""
+    """Read a master. Raise `CourseError` with a line for each of its problems."""
     notebook = _parse(path)
     header, footer = (config.get("IncludeHeaderFooter", name) for name in ("header", "footer"))
     above = _parse(config.root / header)["cells"] if header else []
@@ -122,6 +130,7 @@ def read_master(path: Path, config: NbgraderConfig) -> MasterNotebook:
 
 
 def role_of(raw: Mapping[str, Any]) -> Role:
+    """Return what kind of cell this is, by its nbgrader metadata."""
     flags = raw["metadata"].get("nbgrader", {})
     if flags.get("task"):
         return "task"
@@ -136,6 +145,7 @@ def _parse(path: Path) -> dict[str, Any]:
     try:
         notebook: dict[str, Any] = json.loads(path.read_bytes())
         for raw in notebook["cells"]:
+            # Each of these raises an error on a cell of the wrong shape.
             role_of(raw), joined(raw["source"]), raw["cell_type"]
     except OSError as error:
         raise CourseError(f"Can't read {path} ({error.strerror}).") from error
@@ -208,14 +218,17 @@ def _cut(source: str, markers: Markers, stub: str | None = None) -> tuple[str, l
             is_inside = True
             regions.append([])
             indent = line[: len(line) - len(line.lstrip())]
-            kept += [] if stub is None else [indent + stub_line for stub_line in stub.split("\n")]
+            if stub is not None:
+                kept += [indent + stub_line for stub_line in stub.split("\n")]
         elif end in line:
             if not regions:
                 # nbgrader would drop this line, and hand out all that stands above it.
                 raise _CellProblem(f"has {end} without {begin}")
             is_inside = False
+        elif is_inside:
+            regions[-1].append(line)
         else:
-            (regions[-1] if is_inside else kept).append(line)
+            kept.append(line)
     if is_inside:
         raise _CellProblem(f"has {begin} without {end}")
     return "\n".join(kept), ["\n".join(region) for region in regions]

@@ -40,7 +40,7 @@ class Guide:
 
 
 def marking_guides(lab: str, master: Notebook) -> dict[str, Guide]:
-    """The guide of each question, by the question's name. A guide in plain prose has no items."""
+    """Return the guide of each question, by the question's name. A guide in plain prose has no items."""
     guides = {}
     for name, points, cell in _questions(master):
         source = joined(cell["source"])

@@ -24,10 +24,13 @@ _REQUIRE_HELPERS = """if "VisibleCheck" not in globals():
 
 
 def student_version(lab: str, master: Notebook) -> dict[str, Any]:
+    """Return the notebook that students get. Raise `CourseError` if the master breaks a rule."""
     return _version(lab, master, lambda cell: _blanked(lab, cell).source)
 
 
 def solution_version(lab: str, master: Notebook) -> dict[str, Any]:
+    """Return the solved notebook, without markers. Raise `CourseError` if the master breaks a rule."""
+
     def solved(cell: RawCell) -> str:
         source = joined(cell["source"])
         has_markers = _role(cell).get("solution") or _role(cell).get("task")
@@ -37,7 +40,7 @@ def solution_version(lab: str, master: Notebook) -> dict[str, Any]:
 
 
 def secrets(lab: str, master: Notebook) -> list[tuple[str, str, str]]:
-    """All that the student version leaves out, as (cell name, cell type, text)."""
+    """Return all that the student version leaves out, as (cell name, cell type, text)."""
     return [
         (cell_name(cell), cell["cell_type"], text)
         for cell in master["cells"]
@@ -65,7 +68,7 @@ def cell_problems(lab: str, master: Notebook) -> list[tuple[RawCell, str]]:
 
 
 def solutions(master: Notebook, with_questions: bool = False) -> dict[str, str]:
-    """The source of each exercise's solution, and if asked for, of each code cell that a person marks."""
+    """Return each exercise's solution. `with_questions` adds the code cells that a person marks."""
     solved = [cell for cell in master["cells"] if _role(cell).get("solution") and cell["cell_type"] == "code"]
     return {cell_name(cell): joined(cell["source"]) for cell in solved if with_questions or _is_answer(cell)}
 
@@ -76,7 +79,9 @@ def _version(lab: str, master: Notebook, source_of: Callable[[RawCell], str]) ->
     notebook = copy.deepcopy(dict(master))
     points = None
     for cell in reversed(notebook["cells"]):
-        points = _role(cell).get("points", points) if _has_points(cell) else points
+        # `{points}` in a text cell stands for the points of the next graded cell.
+        if _has_points(cell):
+            points = _role(cell).get("points", points)
         cell["source"] = source_of(cell)
         if cell["cell_type"] == "markdown" and points is not None:
             cell["source"] = cell["source"].replace(POINTS, f"{points:g}")
@@ -150,4 +155,5 @@ def _role(cell: RawCell) -> dict[str, Any]:
 
 
 def cell_name(cell: RawCell) -> str:
+    """Return what messages call a cell: its grade_id, or else its id, or else its first 40 characters."""
     return str(_role(cell).get("grade_id") or cell.get("id") or joined(cell["source"])[:40])
