@@ -20,7 +20,9 @@ from autograder.course import Course
 from autograder.errors import CourseError
 from autograder.files import write_whole
 from autograder.master.assignment import Assignment
+from autograder.master.files import folder_content
 from autograder.master.nbgrader_notebook import MasterNotebook
+from autograder.running import copy_files
 from autograder.sandbox.confinement import offered
 
 _NEAR_MARKER = re.compile(r"^\W*(BEGIN|END)[ _-]*(SOLUTION|HIDDEN|MARK)[A-Z _-]*\W*$", re.I | re.M)
@@ -41,7 +43,7 @@ def release_adopted(course: Course, lab: str) -> list[str]:
             remarks = grader.earned_by_blanks()
         if problems:
             raise CourseError("\n".join(problems))
-        if _content(stage / lab) != _content(assignment.release_folder):
+        if folder_content(stage / lab) != folder_content(assignment.release_folder):
             assignment.remember_releases()
             assignment.release_folder.parent.mkdir(parents=True, exist_ok=True)
             if assignment.release_folder.exists():
@@ -57,7 +59,7 @@ def is_stale(course: Course, lab: str) -> bool:
     with course.scratch("release") as stage:
         if problems := _build(assignment, stage / lab):
             raise CourseError("\n".join(problems))
-        return _content(stage / lab) != _content(assignment.release_folder)
+        return folder_content(stage / lab) != folder_content(assignment.release_folder)
 
 
 def _build(assignment: Assignment, folder: Path) -> list[str]:
@@ -72,9 +74,7 @@ def _build(assignment: Assignment, folder: Path) -> list[str]:
             continue
         problems += [f"{place}: {leak}." for leak in _leaks(master)]
         write_whole(folder / f"{master.name}.ipynb", writes(notebook) + "\n")
-    for name in assignment.files:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(assignment.folder / name, folder / name)
+    copy_files({name.as_posix(): assignment.folder / name for name in assignment.files}, folder)
     return problems
 
 
@@ -94,12 +94,6 @@ def _generate(assignment: Assignment, master: MasterNotebook) -> Any:
 def _leaks(master: MasterNotebook) -> Iterator[str]:
     """Find the mistyped markers, around which nbgrader hands out a solution or a hidden test."""
     for cell in master.cells:
-        if cell.role in ("answer", "question", "test", "task") and (
-            near := _NEAR_MARKER.search(cell.released)
-        ):
+        near = _NEAR_MARKER.search(cell.released)
+        if near and cell.role in ("answer", "question", "test", "task"):
             yield f"students would see `{near[0].strip()}` in cell {cell.grade_id!r}. Correct that marker"
-
-
-def _content(folder: Path) -> dict[Path, bytes]:
-    files = [file for file in folder.rglob("*") if file.is_file() and ".ipynb_checkpoints" not in file.parts]
-    return {file.relative_to(folder): file.read_bytes() for file in files}

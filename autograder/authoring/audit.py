@@ -25,11 +25,16 @@ _JUNK_CLASS = """class {name}:
 
 @dataclass
 class Tally:
+    """How many of the cases that were tried came out well."""
+
     good: int = 0
     total: int = 0
 
     def count(self, good: bool) -> None:
-        self.good, self.total = self.good + good, self.total + 1
+        """Add one case."""
+        self.total += 1
+        if good:
+            self.good += 1
 
     def __str__(self) -> str:
         return f"{self.good} of {self.total}"
@@ -71,13 +76,17 @@ def junk_answers(name: str, solution: str) -> dict[str, str]:
 
 
 def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
-    """Right answers get full marks; wrong ones lose points here and nowhere else, and are told why."""
+    """Check that right answers get full marks, and that wrong ones lose points and are told why.
+
+    A wrong answer must cost points in its own exercise alone.
+    """
     name = audit.exercise
     known = grader.known[name]
     solved = grader.with_answer(name, grader.solutions[name])
     later = [other for other in grader.lab.names if name in solved.builds_on(other)]
     rights = {SOLUTION: grader.solutions[name], **known.right}
-    rights |= {"the stand-in": known.stand_in} if known.stand_in else {}
+    if known.stand_in:
+        rights["the stand-in"] = known.stand_in
     junk = junk_answers(name, grader.solutions[name])
     wrongs = {wrong.name: wrong for wrong in known.wrong}
     cases = {**rights, **junk, **{wrong.name: wrong.code for wrong in known.wrong}}
@@ -97,12 +106,11 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
         else:
             report = reports[0]
             problems = [
-                f"also costs points in {each.name}" for each in reports[1:] if each.outcome != "passed"
+                f"also costs points in {other.name}" for other in reports[1:] if other.outcome != "passed"
             ]
             if label in rights:
-                problems += [f"is right, but fails {_failures(report, messages=True)}"] * (
-                    report.outcome != "passed"
-                )
+                if report.outcome != "passed":
+                    problems.append(f"is right, but fails {_failures(report, messages=True)}")
             elif label in wrongs:
                 problems += _judge_wrong(wrongs[label], report, audit)
             elif report.score > LITTLE * report.max_score:
@@ -131,18 +139,18 @@ def _judge_wrong(wrong: Wrong, report: ExerciseReport, audit: Audit) -> list[str
 
 def _failures(report: ExerciseReport, messages: bool = False) -> str:
     failed = [check for check in report.checks if check.outcome == "failed"]
-    return ", ".join(repr(check.name) for check in failed) + (
-        f"\n{failed[0].message}" if messages and failed else ""
-    )
+    names = ", ".join(repr(check.name) for check in failed)
+    return f"{names}\n{failed[0].message}" if messages and failed else names
 
 
 def audit_mutants(grader: Grader, audit: Audit, seed: int) -> None:
-    """Each mutant of the solution fails a check, or the known answers record why it can't."""
+    """Check that each mutant of the solution fails a check, or is recorded as equivalent."""
     name = audit.exercise
     mutants = mutants_of(grader.solutions[name])
     recorded = dict(grader.known[name].equivalent)
     programs = [grader.with_answer(name, mutant.code).program(name) for mutant in mutants]
-    for mutant, run in zip(mutants, [grader.runner.submit(each, seed) for each in programs], strict=True):
+    runs = [grader.runner.submit(program, seed) for program in programs]
+    for mutant, run in zip(mutants, runs, strict=True):
         try:
             survived = run.result().passed
         except GraderError as error:
@@ -153,5 +161,6 @@ def audit_mutants(grader: Grader, audit: Audit, seed: int) -> None:
             audit.equivalent += 1
             continue
         audit.killed.count(not survived)
-        audit.problems += [f"mutant survives: {mutant.name}"] * survived
-    audit.problems += [f"recorded as equivalent, but no such mutant survives: {each}" for each in recorded]
+        if survived:
+            audit.problems.append(f"mutant survives: {mutant.name}")
+    audit.problems += [f"recorded as equivalent, but no such mutant survives: {label}" for label in recorded]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from autograder.intake.syntax import parts_of
+from autograder.intake.syntax import valid_statements
 from autograder.lab import CHECK_PREFIX, joined
 from autograder.master.versions import Notebook, cell_name, secrets, solutions
 
@@ -31,8 +31,8 @@ class Choice:
         """Tell whether the code compares the answer with the right options, and with no others."""
         for node in _nodes(code):
             if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.Is | ast.In):
-                sides = (node.left, node.comparators[0])
-                for subject, other in (sides, sides[::-1]):
+                left, right = node.left, node.comparators[0]
+                for subject, other in ((left, right), (right, left)):
                     if self._is_about_answer(subject) and _values(other) == self.values:
                         return True
         return False
@@ -61,7 +61,7 @@ def choices_in(lab: str, master: Notebook) -> Iterator[Choice]:
 
 
 def _nodes(code: str) -> list[ast.AST]:
-    return [node for part in parts_of(code) for statement in part.body or () for node in ast.walk(statement)]
+    return [node for statement in valid_statements(code) for node in ast.walk(statement)]
 
 
 def _values(node: ast.AST) -> frozenset[Any]:

@@ -11,7 +11,7 @@ from autograder.errors import GraderError
 from autograder.grading.batch import in_parallel
 from autograder.grading.grader import Grader
 from autograder.grading.known import Wrong
-from autograder.intake.syntax import parts_of
+from autograder.intake.syntax import parts_of, valid_statements
 from autograder.report import ExerciseReport
 
 _PLACEHOLDERS = ("None", "0", "[]")
@@ -32,7 +32,7 @@ def audit_idle_answers(grader: Grader, audit: Audit, seed: int) -> None:
     answers = junk_answers(name, solution)
     answers |= {f"{value} in every blank": starter.replace("???", value) for value in _PLACEHOLDERS}
     if not is_variable(name, solution):
-        answers |= {f"the solution {how}": _buried(solution, form) for how, form in _DEAD_CODE.items()}
+        answers |= {f"the solution {how}": _as_dead_code(solution, form) for how, form in _DEAD_CODE.items()}
     for label, report in _graded(grader, audit, answers, seed).items():
         audit.idle.count(report.score <= LITTLE * report.max_score)
         if report.score > LITTLE * report.max_score:
@@ -87,9 +87,9 @@ def _earned(report: ExerciseReport) -> str:
     return f"{report.score:g} of {report.max_score:g}"
 
 
-def _buried(solution: str, form: str) -> str:
+def _as_dead_code(solution: str, form: str) -> str:
     """Return the solution with each function's body where `form` has BODY."""
-    tree = ast.Module([node for part in parts_of(solution) for node in part.body or ()], [])
+    tree = ast.Module(valid_statements(solution), [])
     for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
         indent = form.split("\n")[-1].removesuffix("BODY")
         body = "\n".join(map(ast.unparse, function.body)).replace("\n", f"\n{indent}")

@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from autograder.authoring.choices import choices_in
 from autograder.course import Course
@@ -14,8 +15,17 @@ from autograder.errors import CourseError
 from autograder.lab import joined
 from autograder.master.versions import Notebook, released_cells, secrets
 
-# Anything shorter, such as `len(tokens)`, is common property.
+# The shortest texts that are searched for. Shorter ones, such as `len(tokens)`, stand anywhere by chance.
 _CODE_TOKENS, _PROSE_WORDS = 9, 8
+
+
+class _Secret(NamedTuple):
+    """A text that the release leaves out."""
+
+    cell: str
+    kind: str  # "code" or "markdown"
+    form: str  # as it is searched for
+    original: str
 
 
 def require_no_leak(course: Course, lab: str, place: Path) -> None:
@@ -35,7 +45,7 @@ def leaks_at(course: Course, lab: str, place: Path) -> list[str]:
 
 
 def leaks_in_master(lab: str, master: Notebook) -> list[str]:
-    """Return the same for the students' cells alone, where no release can be built."""
+    """Return the leaks in the students' cells alone. This serves where no release can be built."""
     texts = [(f"cell {name!r}", source) for name, source in released_cells(lab, master)]
     return _leaks(lab, master, texts)
 
@@ -43,11 +53,11 @@ def leaks_in_master(lab: str, master: Notebook) -> list[str]:
 def _leaks(lab: str, master: Notebook, texts: Iterable[tuple[str, str]]) -> list[str]:
     choices = list(choices_in(lab, master))
     listed = {(choice.exercise, choice.source) for choice in choices if choice.is_listed}
-    wanted = [secret for secret in _distinctive(lab, master) if (secret[0], secret[3]) not in listed]
-    # Each at its first place only, since a notebook is searched both by cell and as a whole.
+    wanted = [secret for secret in _distinctive(lab, master) if (secret.cell, secret.original) not in listed]
+    # A leak is listed at its first place only, since a notebook is searched both by cell and as a whole.
     found: dict[tuple[str, str], tuple[str, str]] = {}
     for where, text in texts:
-        for cell, kind, original in _held(wanted, text):
+        for cell, kind, _, original in _secrets_in(text, wanted):
             what = "the solution" if kind == "code" else "the model answer or marking guide"
             found.setdefault((cell, what), (where, original))
         for choice in choices:
@@ -63,28 +73,32 @@ def _leaks(lab: str, master: Notebook, texts: Iterable[tuple[str, str]]) -> list
     ]
 
 
-def _held(wanted: list[tuple[str, str, str, str]], text: str) -> Iterator[tuple[str, str, str]]:
+def _secrets_in(text: str, wanted: list[_Secret]) -> Iterator[_Secret]:
     lower = text.lower()
     forms: dict[str, str] = {}
-    for cell, kind, form, original in wanted:
-        # A large table lacks the words, and is then never split into tokens.
+    for secret in wanted:
+        kind, form = secret.kind, secret.form
+        # Look for the words first, so that a large data file is seldom split into tokens.
         if all(word in lower for word in form.lower().split() if word.isalpha()):
             if kind not in forms:
                 forms[kind] = _as_code(text) if kind == "code" else _as_prose(text)
             if form in forms[kind]:
-                yield cell, kind, original
+                yield secret
 
 
-def _distinctive(lab: str, master: Notebook) -> Iterator[tuple[str, str, str, str]]:
+def _distinctive(lab: str, master: Notebook) -> Iterator[_Secret]:
+    """Yield the blanked code and the hidden sentences that are too long to stand elsewhere by chance."""
     for cell, kind, text in secrets(lab, master):
         if kind == "code":
             if len(_as_code(text).split()) >= _CODE_TOKENS:
-                yield cell, kind, _as_code(text), text
+                yield _Secret(cell, kind, _as_code(text), text)
             continue
         sentences = re.split(r"(?<=[.?!])\s+|\n", text)
-        long = [each for each in sentences if len(_as_prose(each).split()) >= _PROSE_WORDS]
-        for sentence in long or ([text] if len(_as_prose(text).split()) > 2 else []):
-            yield cell, "markdown", _as_prose(sentence), sentence
+        long = [sentence for sentence in sentences if len(_as_prose(sentence).split()) >= _PROSE_WORDS]
+        if not long and len(_as_prose(text).split()) > 2:
+            long = [text]
+        for sentence in long:
+            yield _Secret(cell, "markdown", _as_prose(sentence), sentence)
 
 
 def _texts(name: str, content: bytes) -> Iterator[tuple[str, str]]:
@@ -102,9 +116,10 @@ def _texts(name: str, content: bytes) -> Iterator[tuple[str, str]]:
 
 
 def _as_code(text: str) -> str:
-    """The tokens, whatever their spacing and quotes."""
+    """Return the tokens with a space around each, so that neither spacing nor the kind of quote matters."""
     return " ".join(["", *re.findall(r"\w+|\S", text.replace("'", '"')), ""])
 
 
 def _as_prose(text: str) -> str:
+    """Return the words in lower case, with a space around each."""
     return " ".join(["", *re.findall(r"[^\W_]+", text.lower()), ""])

@@ -40,14 +40,15 @@ class Mutant:
 
 
 def mutants_of(source: str) -> list[Mutant]:
+    """Return each distinct program that one small change makes of `source`."""
     tree = _without_prose(ast.parse(source))
     original = ast.unparse(tree).split("\n")
     codes = []
     for index, node in enumerate(ast.walk(tree)):
         for change in _changes(node):
-            twin = copy.deepcopy(tree)
-            change(list(ast.walk(twin))[index])
-            codes.append(ast.unparse(twin))
+            copied = copy.deepcopy(tree)
+            change(list(ast.walk(copied))[index])
+            codes.append(ast.unparse(copied))
     mutants, seen = [], Counter[str]()
     for code in dict.fromkeys(codes):
         pairs = zip(original, code.split("\n"), strict=False)
@@ -59,7 +60,7 @@ def mutants_of(source: str) -> list[Mutant]:
 
 
 def _without_prose(tree: ast.Module) -> ast.Module:
-    """Docstrings and annotations do nothing, so changing them would show nothing."""
+    """Remove docstrings and annotations. They do nothing, so changing them would test nothing."""
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node) is not None:
             node.body = node.body[1:] or [ast.Pass()]
@@ -72,17 +73,17 @@ def _without_prose(tree: ast.Module) -> ast.Module:
 
 def _changes(node: ast.AST) -> Iterator[Callable[[Any], None]]:
     def setting(field: str, value: object) -> Callable[[Any], None]:
-        return lambda twin: setattr(twin, field, value)
+        return lambda copied: setattr(copied, field, value)
 
     def replacing(field: str, index: int, value: object) -> Callable[[Any], None]:
-        return lambda twin: getattr(twin, field).__setitem__(index, value)
+        return lambda copied: getattr(copied, field).__setitem__(index, value)
 
     match node:
         case ast.BinOp(op=operator) | ast.AugAssign(op=operator) | ast.BoolOp(op=operator):
             yield from (setting("op", other()) for other in _OPERATORS.get(type(operator), ()))
         case ast.Compare(ops=operators):
-            for index, each in enumerate(operators):
-                yield from (replacing("ops", index, other()) for other in _OPERATORS.get(type(each), ()))
+            for index, relation in enumerate(operators):
+                yield from (replacing("ops", index, other()) for other in _OPERATORS.get(type(relation), ()))
         case ast.UnaryOp(op=ast.USub()):
             yield setting("op", ast.UAdd())
         case ast.UnaryOp(op=ast.Not() | ast.Invert()):

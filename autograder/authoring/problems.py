@@ -25,6 +25,7 @@ class Problems:
 
 
 def master_problems(course: Course, lab: str) -> Problems:
+    """Return all that is wrong with a lab's master, its files and its known answers, without running any."""
     master, folder = course.master(lab), course.master_path(lab).parent
     blocking = list(_format_problems(course, lab, master))
     if not _has_cells(master):

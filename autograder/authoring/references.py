@@ -1,15 +1,15 @@
 """Finds the pictures and files that a master refers to, and that students would not get."""
 
 import ast
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from posixpath import normpath, splitext
 from urllib.parse import unquote, urlsplit
 
 from markdown_it import MarkdownIt
 
-from autograder.intake.syntax import parts_of
+from autograder.intake.syntax import valid_statements
 from autograder.lab import joined
 from autograder.master.versions import Notebook, cell_name
 
@@ -28,14 +28,16 @@ def dead_pictures(lab: str, master: Notebook, files: Collection[str]) -> Iterato
             if scheme == "attachment":
                 if {path, unquote(path)}.isdisjoint(cell.get("attachments", {})):
                     yield f"{where} is not attached to the cell. Paste it in again."
-            elif scheme not in ("http", "https", "data") and not host and _plain(unquote(path)) not in files:
+            elif (
+                scheme not in ("http", "https", "data") and not host and normpath(unquote(path)) not in files
+            ):
                 yield f"{where} is not in source/{lab}/. Put it there, or correct the link."
 
 
 def missing_files(lab: str, master: Notebook, files: Collection[str]) -> Iterator[str]:
     """Yield a problem for each file that the code reads by a fixed path, and that nothing provides."""
     code = [cell for cell in master["cells"] if cell["cell_type"] == "code"]
-    trees = [[node for part in parts_of(joined(cell["source"])) for node in part.body or ()] for cell in code]
+    trees = [valid_statements(joined(cell["source"])) for cell in code]
     reads = [list(_paths_read(tree)) for tree in trees]
     times_read = Counter(path for paths in reads for path in paths)
     everything = "\n".join(joined(cell["source"]) for cell in code)
@@ -44,7 +46,7 @@ def missing_files(lab: str, master: Notebook, files: Collection[str]) -> Iterato
             return
         for path in dict.fromkeys(paths):
             may_be_written = everything.count(path) > times_read[path]
-            if _plain(path) not in files and not may_be_written:
+            if normpath(path) not in files and not may_be_written:
                 yield (
                     f"{lab}, cell {cell_name(cell)!r}: it reads {path!r}, which is not in source/{lab}/. "
                     "Put it there, or correct the path."
@@ -65,7 +67,9 @@ def _paths_read(statements: list[ast.stmt]) -> Iterator[str]:
     for statement in statements:
         if isinstance(statement, ast.With):
             yield from _paths_read([ast.Expr(item.context_expr) for item in statement.items] + statement.body)
-        for node in () if hasattr(statement, "body") else ast.walk(statement):
+        if hasattr(statement, "body"):
+            continue
+        for node in ast.walk(statement):
             match node:
                 case ast.Call(
                     func=ast.Name(id=name) | ast.Attribute(attr=name), args=[ast.Constant(str(path)), *rest]
@@ -75,9 +79,5 @@ def _paths_read(statements: list[ast.stmt]) -> Iterator[str]:
                         *(keyword.value for keyword in node.keywords if keyword.arg == "mode"),
                     ]
                     writes = name == "open" and any(re.search("[wax]", ast.unparse(mode)) for mode in modes)
-                    if not writes and "://" not in path and posixpath.splitext(path)[1]:
+                    if not writes and "://" not in path and splitext(path)[1]:
                         yield path
-
-
-def _plain(path: str) -> str:
-    return posixpath.normpath(path)

@@ -29,7 +29,7 @@ from autograder.intake.entries import file_entry
 from autograder.intake.forbidden import uses_in_answer
 from autograder.intake.run_answers import RunAnswers
 from autograder.intake.work import read_work
-from autograder.master.files import COMPANIONS, lab_files
+from autograder.master.files import COMPANIONS, folder_content, lab_files
 from autograder.master.versions import cell_name
 from autograder.running import copy_files
 from autograder.sandbox.confinement import offered
@@ -39,7 +39,7 @@ TREES = ("release", "solutions")
 
 @contextmanager
 def staged(course: Course, labs: Sequence[str], with_scores: bool = False) -> Iterator[Path]:
-    """A temporary folder with `release/` and `solutions/` built for these labs, and searched for leaks.
+    """Build `release/` and `solutions/` for these labs in a temporary folder, and search it for leaks.
 
     `with_scores` also grades both. Raises one `CourseError` with the problems of all the labs.
     """
@@ -73,7 +73,7 @@ def _build(course: Course, lab: str, stage: Path, with_scores: bool) -> Iterator
 
 
 def _score_problems(course: Course, lab: str, stage: Path) -> Iterator[str]:
-    """The solution scores everything, and the starter code nothing even when it is run."""
+    """Yield a problem unless the solution scores everything, and the starter code nothing when it is run."""
     with Grader(course, lab, offered()) as grader:
         errors = list(_errors_in_solution(course, grader))
         yield from errors
@@ -87,7 +87,8 @@ def _score_problems(course: Course, lab: str, stage: Path) -> Iterator[str]:
             runs[tree] = grader.runner.submit_all(programs, grader.seed)
         for name, solved, blank in zip(names, runs["solutions"], runs["release"], strict=True):
             failed = [(check.title, check.failure) for check in solved.result().checks if check.failure]
-            for title, failure in failed[:1]:
+            if failed:
+                title, failure = failed[0]
                 # Where an error in a cell is the cause, it has been listed.
                 if not any(error.endswith(line) for error in errors for line in failure.headline.split("\n")):
                     yield f"{lab}, cell {name!r}: the solution fails the check {title!r}.\n{failure.message}"
@@ -124,7 +125,8 @@ def _errors_in_solution(course: Course, grader: Grader) -> Iterator[str]:
 def _forbidden_in_solution(grader: Grader, solved: Answers) -> Iterator[str]:
     for name in grader.lab.names:
         program = solved.program(name)
-        for use in uses_in_answer(grader.lab, solved, program, grader.known[name].forbid)[:1]:
+        if uses := uses_in_answer(grader.lab, solved, program, grader.known[name].forbid):
+            use = uses[0]
             yield (
                 f"{grader.lab.name}, cell {name!r}: the solution uses {use.name}, which answers/{name}.toml "
                 f"forbids, in {program.line(use.cell, use.line)!r}. Change the solution, or `forbid`."
@@ -144,12 +146,15 @@ def _unknown_blanks(grader: Grader) -> Iterator[str]:
 
 
 def stale(course: Course, labs: Sequence[str], stage: Path) -> list[Path]:
-    """The folders, relative to the course, that differ from what was just built."""
+    """Return the folders, relative to the course, that differ from what was just built."""
     folders = [Path(tree, lab) for lab in labs for tree in TREES]
-    return [folder for folder in folders if _content(course.root / folder) != _content(stage / folder)]
+    return [
+        folder for folder in folders if folder_content(course.root / folder) != folder_content(stage / folder)
+    ]
 
 
 def install(course: Course, labs: Sequence[str], stage: Path) -> None:
+    """Move the folders that changed from `stage` into the course, once the old releases are remembered."""
     for lab in labs:
         course.remember_releases(lab)
     for folder in stale(course, labs, stage):
@@ -193,8 +198,3 @@ def _replace_files(master: Path, folder: Path) -> None:
         elif path.name not in (master.name, *COMPANIONS):
             path.unlink()
     copy_files(lab_files(master.parent), folder)
-
-
-def _content(folder: Path) -> dict[str, bytes]:
-    files = [file for file in folder.rglob("*") if file.is_file() and ".ipynb_checkpoints" not in file.parts]
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}

@@ -14,7 +14,7 @@ from autograder.master.versions import solutions
 
 
 def filled(release: Mapping[str, Any], answers: Mapping[str, str]) -> dict[str, Any]:
-    """The released notebook with these answers, code or written, each under its cell's name."""
+    """Return the released notebook with these answers, code or written, each under its cell's name."""
     notebook = copy.deepcopy(dict(release))
     for cell in notebook["cells"]:
         if (answer := answers.get(cell["metadata"].get("nbgrader", {}).get("grade_id"))) is not None:
@@ -24,7 +24,7 @@ def filled(release: Mapping[str, Any], answers: Mapping[str, str]) -> dict[str, 
 
 
 def write_sample_class(course: Course, name: str, folder: Path) -> None:
-    """Five notebooks, each named for its case."""
+    """Write five synthetic submissions into `folder`, each named for its case."""
     lab = course.lab(name)
     right = solutions(course.master(name))
     mistakes = {}

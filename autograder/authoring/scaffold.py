@@ -24,11 +24,13 @@ _CLUTTER = {"__pycache__", ".ipynb_checkpoints"}
 
 
 def starter_folder() -> Path:
+    """Return the folder that a new course is copied from: the wheel's starter/, or else the checkout."""
     package = Path(__file__).parents[1]
     return package / "starter" if (package / "starter").is_dir() else package.parent
 
 
 def start_course(folder: Path) -> None:
+    """Copy the starter course into `folder`. Write nothing if any of its files is there already."""
     origin = starter_folder()
     paths = [path for name in _STARTER for path in (origin / name, *(origin / name).rglob("*"))]
     names = [path.relative_to(origin) for path in paths if path.is_file()]
@@ -38,7 +40,7 @@ def start_course(folder: Path) -> None:
 
 
 def start_lab(course: Course, lab: str, with_data: bool = False) -> list[Path]:
-    """The files that were written. A lab `with_data` is one that runs, which course.toml is told."""
+    """Write a new lab's files, and return their paths. `with_data` also sets `run` in course.toml."""
     if not re.fullmatch(r"[A-Za-z][\w-]{0,59}", lab, re.ASCII):
         raise CourseError(
             f"{lab!r} can't name a lab. Start with a letter, and use up to 60 letters, digits, _ and -."
@@ -75,7 +77,8 @@ def _with_running_lab(settings: str, lab: str, runs_already: bool) -> str:
         return settings
     heading = f"[labs.{lab}]\n"
     settings = settings.rstrip("\n") + "\n"
-    settings += "" if f"\n{heading}" in settings else f"\n{heading}"
+    if f"\n{heading}" not in settings:
+        settings += f"\n{heading}"
     changed = settings.replace(f"\n{heading}", f"\n{heading}run = true\n", 1)
     try:
         tomllib.loads(changed)

@@ -179,7 +179,7 @@ def _visit(
 ) -> None:
     from autograder.platforms.github.repositories import FAILED, MISSING
 
-    visits = progress(repositories.each(teams, task), len(teams), title)
+    visits = progress(repositories.visit(teams, task), len(teams), title)
     counts = _list(
         [(team.name or team.members[0].id, outcome) for visit in visits for team, outcome in visit.items()]
     )

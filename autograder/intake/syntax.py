@@ -62,6 +62,11 @@ def parts_of(source: str, budget: Budget | None = None) -> list[Part]:
     return _split(text, budget) if problem else [whole]
 
 
+def valid_statements(source: str) -> list[ast.stmt]:
+    """Return a cell's top-level statements, without those that have a syntax error."""
+    return [statement for part in parts_of(source) for statement in part.body or ()]
+
+
 def _charge(budget: Budget, text: str) -> None:
     """Count the steps of one pass over a text."""
     budget.spend(_STEPS_PER_CALL + text.count("\n") + len(text) // 4)

@@ -27,6 +27,12 @@ def lab_files(folder: Path) -> dict[str, Path]:
     return files
 
 
+def folder_content(folder: Path) -> dict[Path, bytes]:
+    """Return each file's content by its relative path, without Jupyter's checkpoints."""
+    files = [file for file in folder.rglob("*") if file.is_file() and ".ipynb_checkpoints" not in file.parts]
+    return {file.relative_to(folder): file.read_bytes() for file in files}
+
+
 def file_digests(folder: Path) -> tuple[tuple[str, str], ...]:
     """Return the relative path and a short digest of each of a lab's files."""
     files = lab_files(folder)

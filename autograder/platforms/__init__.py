@@ -1,1 +1,1 @@
-"""GitHub, Classroom 50 and Gradescope."""
+"""Class downloads, Canvas, Moodle, GitHub, Classroom 50, Gradescope and nbgrader's gradebook."""

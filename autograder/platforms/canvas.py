@@ -21,17 +21,19 @@ _HEADINGS = {
 
 
 def is_canvas_sheet(path: Path) -> bool:
+    """Tell whether a table has the name and id columns of Canvas's gradebook."""
     return {"name", "id"} <= read_table(path, _HEADINGS).columns.keys()
 
 
 def canvas_id(standing: Standing) -> str:
+    """Return a student's id in Canvas, from their download or else the roster, or "" if it is unknown."""
     if standing.platform == "canvas" and standing.id.isdigit():
         return standing.id
     return standing.student.canvas if standing.student else ""
 
 
 def filled_canvas_sheet(grades: LabGrades, path: Path, column: str | None) -> Sheet:
-    """Fills in the lab's column of an exported gradebook, and drops the other assignments.
+    """Fill in the lab's column of an exported gradebook, and drop the other assignments.
 
     Canvas takes an empty cell as "erase", so a student without a final grade gets no row.
     """
@@ -39,7 +41,7 @@ def filled_canvas_sheet(grades: LabGrades, path: Path, column: str | None) -> Sh
     if "section" not in table.columns:
         raise table.lacks("Section, which Canvas's import needs")
     target = _assignment_column(table, column, grades.lab.name)
-    # Canvas reads these by position.
+    # Canvas reads the columns from the name to the section by their position.
     identity = table.columns["section"] + 1
     if not table.columns["name"] == 0 < table.columns["id"] < identity <= target:
         raise CourseError(f"The columns of {path} have been moved. Export Canvas's gradebook again.")
@@ -71,7 +73,8 @@ def filled_canvas_sheet(grades: LabGrades, path: Path, column: str | None) -> Sh
 
 
 def new_canvas_sheet(grades: LabGrades, title: str) -> Sheet:
-    known = [each for each in grades.standings if canvas_id(each)]
+    """Return a gradebook with one column, `title`, for the students whose Canvas id is known."""
+    known = [standing for standing in grades.standings if canvas_id(standing)]
     if not known:
         raise CourseError(
             "No student's Canvas id is known. Export Canvas's gradebook, and pass it with --sheet."
@@ -80,12 +83,19 @@ def new_canvas_sheet(grades: LabGrades, title: str) -> Sheet:
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", title],
         ["Points Possible", "", "", "", "", grades.max_score],
     ]
-    written = [each for each in known if _cell(each) is not None]
-    rows += [[each.name or each.id, canvas_id(each), "", "", "", _cell(each)] for each in written]
-    unknown = [
-        each for each in grades.standings if each.submission and not (canvas_id(each) or each.is_excused)
+    written = [standing for standing in known if _cell(standing) is not None]
+    rows += [
+        [standing.name or standing.id, canvas_id(standing), "", "", "", _cell(standing)]
+        for standing in written
     ]
-    gaps = [Gap(each.label, "no row", "Their Canvas id is unknown. Pass --sheet.") for each in unknown]
+    unknown = [
+        standing
+        for standing in grades.standings
+        if standing.submission and not (canvas_id(standing) or standing.is_excused)
+    ]
+    gaps = [
+        Gap(standing.label, "no row", "Their Canvas id is unknown. Pass --sheet.") for standing in unknown
+    ]
     blind = "canvas.csv replaces any EX that these students have in Canvas. To keep those, pass --sheet."
     return Sheet(rows, gaps_of(grades.standings) + gaps, [*_late_policy_warnings(written), blind])
 
@@ -104,18 +114,19 @@ def _late_policy_warnings(standings: Sequence[Standing]) -> list[str]:
 
 
 def _assignment_column(table: Table, column: str | None, lab: str) -> int:
-    """Canvas heads an assignment's column "Title (12345)"."""
-    titles = {
-        k: match[1] for k, each in enumerate(table.header) if (match := re.fullmatch(r"(.*) \(\d+\)", each))
-    }
+    """Return the index of the lab's column. Canvas heads an assignment's column "Title (12345)"."""
+    matches = [re.fullmatch(r"(.*) \(\d+\)", heading) for heading in table.header]
+    titles = {index: match[1] for index, match in enumerate(matches) if match}
     wanted = squashed(column or lab)
-    exact = [k for k, title in titles.items() if wanted in (squashed(title), squashed(table.header[k]))]
+    exact = [
+        index for index, title in titles.items() if wanted in (squashed(title), squashed(table.header[index]))
+    ]
     # A part of a title, but whole words of it: "Lab 1" is not "Lab 10".
     words = re.compile(r"(?<![^\W_])" + r"[\W_]*".join(map(re.escape, wanted)) + r"(?![^\W_])", re.IGNORECASE)
-    found = exact or [k for k, title in titles.items() if words.search(title)]
+    found = exact or [index for index, title in titles.items() if words.search(title)]
     if len(found) != 1:
         raise CourseError(
             f"Can't tell which column of {table.path} is {column or lab}. Name it with --column. "
-            f"Its assignments are: {', '.join(table.header[k] for k in titles) or 'none'}."
+            f"Its assignments are: {', '.join(table.header[index] for index in titles) or 'none'}."
         )
     return found[0]

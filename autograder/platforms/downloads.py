@@ -54,7 +54,7 @@ def find_submissions(
             if len(key.encode()) > 200:
                 raise CourseError(f"The name of {origin} is too long for an id. Shorten it.")
             submissions[key] = origin, submission
-    return Found([submission for _, (_, submission) in sorted(submissions.items())], ignored)
+    return Found([submissions[key][1] for key in sorted(submissions)], ignored)
 
 
 def _in_class(
@@ -85,7 +85,9 @@ def _in_class(
     found += [(min(own), _from_download(own, tops)) for own in downloads.values()]
     found += [(own[0].path.name, Submission(stem, tuple(own), Receipt())) for stem, own in files.items()]
     return [
-        (str(listing.path / top), _completed(submission, listing)) for top, submission in found if submission
+        (str(listing.path / top), _with_arrival(submission, listing))
+        for top, submission in found
+        if submission
     ]
 
 
@@ -102,7 +104,7 @@ def _stem(name: str) -> str:
     return match[1] if match else name
 
 
-def _completed(submission: Submission, listing: Listing) -> Submission:
+def _with_arrival(submission: Submission, listing: Listing) -> Submission:
     """Add the signs of a submission's age, and spell its id's accents in one way, as macOS does not."""
     dates = [entry.saved_at for entry in submission.entries if entry.saved_at]
     arrival = Arrival(max(dates, default=None), listing.downloaded_at, submission.arrival.upload_number)
@@ -135,8 +137,9 @@ def _from_folder(lab: Lab, student: str, entries: tuple[Entry, ...], is_clone: b
         return None
     receipt, notes = Receipt(), []
     records = [entry for entry in own if entry.path.name in (RECEIPT_FILE, TIMESTAMP_FILE)]
-    # In a clone of a student's repository, such a file is the student's own word.
-    for entry in () if is_clone else sorted(records, key=lambda entry: entry.path.name, reverse=True):
+    # A student can write such a file into their own repository, so a clone's is not believed.
+    trusted = [] if is_clone else records
+    for entry in sorted(trusted, key=lambda entry: entry.path.name, reverse=True):  # the receipt wins
         if str(entry.path.parent) in (".", lab.name):
             try:
                 receipt = _receipt(entry)

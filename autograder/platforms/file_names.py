@@ -46,17 +46,19 @@ def senders(folder: str, tops: Tops, platform: str | None, zone: tzinfo) -> dict
     if platform in ("blackboard", None):
         found |= _from_blackboard(tops, zone)
     if platform in ("moodle", None):
-        for top, match in ((top, _MOODLE.fullmatch(top)) for top in tops):
-            if match:
+        for top in tops:
+            if match := _MOODLE.fullmatch(top):
                 found[top] = Sender(match["id"], Receipt(platform="moodle", name=match["name"]))
     return found
 
 
 def is_moodle_folder(name: str) -> bool:
+    """Tell whether a name is that of one student's folder in Moodle's download."""
     return bool(_MOODLE.fullmatch(name))
 
 
 def is_folder_of_clones(name: str) -> bool:
+    """Tell whether a name is that of a folder which GitHub Classroom clones a class into."""
     return bool(_GITHUB_FOLDER.fullmatch(name))
 
 

@@ -35,7 +35,7 @@ _STAFF_ONLY = {_ENGINE / "intake" / name for name in ("pictures.py", "submission
 
 
 def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -> None:
-    """A git repository with one commit."""
+    """Write the students' template to `out`, as a git repository with one commit."""
     _require_room(out)
     files = {f".checks/{name}": content for name, content in _checks(course, lab).items()}
     release = course.release_path(lab).parent
@@ -57,6 +57,7 @@ def write_template(course: Course, lab: str, out: Path, workflow: bool = True) -
 
 
 def write_classroom50(course: Course, lab: str, out: Path) -> None:
+    """Write a Classroom 50 grader to `out`. It holds only the visible checks."""
     _require_room(out)
     files = {f"checks/{name}": content for name, content in _checks(course, lab).items()}
     released = lab_files(course.release_path(lab).parent)
@@ -101,7 +102,10 @@ def _released(course: Course, name: str) -> Lab:
 
 
 def _require_passable(course: Course, lab: Lab) -> None:
-    """A check that needs the notebook's other cells would fail for the whole class."""
+    """Stop unless the solution passes each visible check by itself.
+
+    A check that needs the notebook's other cells would fail for the whole class.
+    """
     answers = answers_from(lab, solutions(course.master(lab.name), lab.runs))
     for item in check_answers(lab, answers, course.master_path(lab.name).parent, _seconds(course, lab.name)):
         if item.problem:
@@ -117,7 +121,7 @@ def _require_room(out: Path) -> None:
 
 
 def _write(course: Course, lab: str, files: Mapping[str, bytes], out: Path) -> None:
-    """`out` appears only if nothing leaks."""
+    """Write the files aside, and move them to `out` only if they leak nothing."""
     out.resolve().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".") as scratch:
         staged = Path(scratch, "staged")

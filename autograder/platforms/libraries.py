@@ -21,15 +21,15 @@ _providers = functools.cache(metadata.packages_distributions)
 
 
 def for_grading(course: Course, lab: Lab) -> bytes:
-    """A requirements.txt with the engine's libraries, and those of the lab that its given code imports."""
+    """Return a requirements.txt with the engine's libraries, and those that the lab's code imports."""
     return _pinned([*_engine(), *_listed(course, lab, _imported(_lab_code(course, lab)))])
 
 
 def for_visible_checks(course: Course, lab: Lab) -> bytes:
-    """Those of a lab's requirements that its checks import, or that the grader lets an answer import."""
+    """Return a requirements.txt with the lab's libraries that its checks or an answer may import."""
     checks = [] if lab.runs else [exercise.visible_check for exercise in lab.exercises]
     imported = _imported([*_lab_code(course, lab), *checks])
-    wanted = [*imported, *(each.name for each in _engine())]
+    wanted = [*imported, *(requirement.name for requirement in _engine())]
     return _pinned([Requirement("ipython"), *_listed(course, lab, wanted)])
 
 
@@ -39,7 +39,7 @@ def _lab_code(course: Course, lab: Lab) -> tuple[str, ...]:
 
 
 def _listed(course: Course, lab: Lab, names: Iterable[str]) -> Iterator[Requirement]:
-    """The lines of the lab's requirements.txt that are about one of these packages."""
+    """Yield the lines of the lab's requirements.txt that are about one of these packages."""
     wanted = set(map(canonicalize_name, names))
     path = course.master_path(lab.name).with_name("requirements.txt")
     for line in path.read_text(encoding="utf-8-sig").splitlines():
@@ -57,7 +57,7 @@ def _engine() -> list[Requirement]:
 
 
 def _imported(sources: Iterable[str]) -> set[str]:
-    """The packages, whose names are not always those of their modules."""
+    """Return the packages that the sources import. A package's name is not always that of its module."""
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
@@ -66,7 +66,10 @@ def _imported(sources: Iterable[str]) -> set[str]:
 
 
 def _pinned(requirements: Iterable[Requirement]) -> bytes:
-    """Without markers, since the other machine runs Linux whatever this one does."""
+    """Return a requirements.txt with the installed versions.
+
+    Environment markers are left out, since the other machine runs Linux whatever this one does.
+    """
     lines = set()
     for requirement in requirements:
         name = canonicalize_name(requirement.name)

@@ -97,6 +97,7 @@ def _unwrapped(name: str, entries: list[Entry]) -> tuple[str, list[Entry]]:
 
 
 def is_notebook_or_zip(name: str) -> bool:
+    """Tell whether a file's name ends as a notebook's or a zip's does."""
     return name.lower().endswith((".ipynb", ".ipynb.txt", ".ipynb.json", ".zip"))
 
 

@@ -11,6 +11,7 @@ _MARKER = re.compile(r"shard-([1-9]\d*)-of-([1-9]\d*)\.txt")
 
 
 def merged_reports(folders: Sequence[Path]) -> list[Report]:
+    """Return the reports of all the shards under `folders`. Raise `CourseError` unless they are one class."""
     markers = _markers(folders)
     shards = [marker.read_text(encoding="utf-8").split("\n")[:-1] for marker in markers]
     everyone = sorted({student for shard in shards for student in shard}, key=str.casefold)
@@ -33,7 +34,7 @@ def merged_reports(folders: Sequence[Path]) -> list[Report]:
 
 
 def _markers(folders: Sequence[Path]) -> list[Path]:
-    """The file that each finished shard leaves, in the shards' order."""
+    """Return the file that each finished shard leaves, in the shards' order."""
     found: dict[tuple[int, int], Path] = {}
     for folder in folders:
         if not folder.is_dir():

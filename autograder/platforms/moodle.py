@@ -19,7 +19,7 @@ HOW_TO_UPLOAD = (
 
 
 def moodle_sheet(grades: LabGrades, path: Path, column: str | None) -> Sheet:
-    """Fills in the worksheet. Moodle leaves a grade alone where the cell is empty."""
+    """Fill in the worksheet. Moodle leaves a grade alone where the cell is empty."""
     table, participants = read_worksheet(path)
     headings = list(map(squashed, table.header))
     if squashed(column or "Grade") not in headings:
@@ -50,8 +50,9 @@ def moodle_sheet(grades: LabGrades, path: Path, column: str | None) -> Sheet:
 
 
 def feedback_names(grades: LabGrades, worksheet: Path | None) -> dict[str, str]:
-    """By a standing's id, the name under which Moodle hands a file to that student."""
-    numbers = {each.id: (each.name, each.id) for each in grades.standings if each.platform == "moodle"}
+    """Return, by a standing's id, the file name under which Moodle hands feedback to that student."""
+    from_moodle = [standing for standing in grades.standings if standing.platform == "moodle"]
+    numbers = {standing.id: (standing.name, standing.id) for standing in from_moodle}
     if worksheet:
         _, participants = read_worksheet(worksheet)
         owners = _owners(grades, participants)
@@ -62,7 +63,7 @@ def feedback_names(grades: LabGrades, worksheet: Path | None) -> dict[str, str]:
 
 
 def note_use(root: Path, lab: str, worksheet: Path) -> list[str]:
-    """Remembers that this worksheet was used for an export. Returns a warning if it had been before."""
+    """Remember that this worksheet was used for an export. Return a warning if it had been before."""
     table, _ = read_worksheet(worksheet)
     digest = hashlib.sha256(repr((lab, sorted(row.cells for row in table.rows))).encode()).hexdigest()
     path = marks_folder(root) / "worksheets.txt"
@@ -77,16 +78,17 @@ def note_use(root: Path, lab: str, worksheet: Path) -> list[str]:
 
 
 def _owners(grades: LabGrades, participants: Sequence[Participant]) -> dict[int, Standing | None]:
-    """Whose each line of the worksheet is."""
-    numbers = [each.id if each.platform == "moodle" else "" for each in grades.standings]
+    """Return, by the number of each line of the worksheet, the standing of its student, or None."""
+    numbers = [standing.id if standing.platform == "moodle" else "" for standing in grades.standings]
     known = Owners(grades.standings, numbers)
     return {
-        each.row.line: known.find(each.id, [*each.aliases, f"Participant {each.id}"]) for each in participants
+        person.row.line: known.find(person.id, [*person.aliases, f"Participant {person.id}"])
+        for person in participants
     }
 
 
 def _without_comments(table: Table, target: int) -> list[int]:
-    """The columns to upload. Moodle imports its comments too, so one that we changed would replace them."""
+    """Return the columns to upload: all but the comments, which Moodle would replace with our copy."""
     columns = range(len(table.header))
     if "graded" in table.columns or "comments" in table.columns:
         return [index for index in columns if index != table.columns.get("comments")]

@@ -21,7 +21,7 @@ WORDS_IN_A_RUN, TOKENS_IN_A_RUN = 4, 8
 # A score's unit is one run of words that nobody else wrote. For each kind of evidence: what one feature that
 # nobody else has is worth, and the most that one answer can add. Right answers to guided blanks converge, so
 # one exercise alone must never look like a copy.
-_WORTH: Mapping[Kind, tuple[float, float]] = {
+_WORTH_AND_CAP: Mapping[Kind, tuple[float, float]] = {
     "written": (1, math.inf),
     "code": (1, 4),
     "mistake": (10, math.inf),
@@ -31,6 +31,8 @@ LEAST_SCORE = 1
 
 @dataclass(frozen=True)
 class Finding:
+    """What one answer adds to a pair's score."""
+
     kind: Kind
     name: str  # of the first entrant's question or exercise
     score: float
@@ -38,6 +40,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Pair:
+    """Two entrants that share more than chance explains."""
+
     first: Entrant  # always of this class
     second: Entrant
     findings: tuple[Finding, ...]  # strongest first
@@ -132,7 +136,7 @@ class Comparison:
     def _scores(self) -> Iterator[tuple[Kind, str, NDArray[np.float64]]]:
         """Yield, for each kind of evidence and each answer, the score of each student with each entrant."""
         may_share, size = self._may_share(), len(self.students)
-        for kind, (worth, most) in _WORTH.items():
+        for kind, (worth, most) in _WORTH_AND_CAP.items():
             features = self._mistakes if kind == "mistake" else self._runs[kind]
             for name in dict.fromkeys(name for student in self.students for name in _texts(student, kind)):
                 overlap = features.overlap(name, size)

@@ -22,6 +22,8 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Entrant:
+    """One set of answers that takes part in the comparison."""
+
     id: str
     written: Mapping[str, str]  # by question
     code: Mapping[str, str]  # by exercise, or by question where a person marks the code
@@ -85,7 +87,7 @@ def _code(programs: Mapping[str, Iterable[_Source]]) -> dict[str, str]:
 def _mistakes(exercise: ExerciseReport) -> list[Mistake]:
     """Return what is wrong with an answer. To leave a blank is no mistake that could be copied."""
     if exercise.basis != "checks":
-        # A named one goes by its text, which is all that a report under the other rule has of it.
+        # A known mistake is identified by its text, since a report scored by "checks" has nothing else.
         return [
             Mistake(exercise.name, mistake.text or mistake.group, mistake.text or _unnamed(mistake.checks))
             for mistake in exercise.mistakes

@@ -32,11 +32,14 @@ class Item:
 
     @property
     def score(self) -> float:
+        """All of the points, or none if there is a problem."""
         return 0 if self.problem else self.points
 
 
 @dataclass(frozen=True)
 class Checked:
+    """What the visible checks found in one notebook."""
+
     lab: str
     file: str | None  # None where no notebook can be graded; the notes then say why
     notes: tuple[str, ...]
@@ -45,29 +48,34 @@ class Checked:
 
     @property
     def items(self) -> tuple[Item, ...]:
+        """The exercises, then the written answers."""
         return self.exercises + self.written
 
     @property
     def score(self) -> float:
+        """The points of the exercises that pass."""
         return sum(item.score for item in self.exercises)
 
     @property
     def max_score(self) -> float:
+        """The points of all exercises."""
         return sum(item.points for item in self.exercises)
 
     @property
     def complete(self) -> bool:
+        """Whether every exercise passes and every written answer has text."""
         return not any(item.problem for item in self.items)
 
 
 def load_lab(folder: Path) -> Lab:
+    """Read the lab that lab.json in `folder` describes."""
     fields = json.loads((folder / LAB_FILE).read_bytes())
     return Lab(
         name=fields["name"],
-        cells=tuple(Cell(**each) for each in fields["cells"]),
+        cells=tuple(Cell(**cell) for cell in fields["cells"]),
         given=tuple(fields["given"]),
-        exercises=tuple(Exercise(**each) for each in fields["exercises"]),
-        questions=tuple(Question(**each) for each in fields["questions"]),
+        exercises=tuple(Exercise(**exercise) for exercise in fields["exercises"]),
+        questions=tuple(Question(**question) for question in fields["questions"]),
         other_labs=tuple((name, tuple(exercises)) for name, exercises in fields["other_labs"]),
         runs=fields["runs"],
         files=tuple((path, digest) for path, digest in fields["files"]),
@@ -75,6 +83,7 @@ def load_lab(folder: Path) -> Lab:
 
 
 def load_forbidden(folder: Path) -> Forbidden:
+    """Read from lab.json the names that each exercise forbids."""
     forbidden: Forbidden = json.loads((folder / LAB_FILE).read_bytes())["forbid"]
     return forbidden
 
@@ -95,7 +104,8 @@ def check_folder(
     try:
         work = read_work(lab, notebooks_among(folder_entries(folder)))
     except Refused as error:
-        unread = tuple(Item(each.name, each.points, "The notebook can't be read.") for each in lab.exercises)
+        problem = "The notebook can't be read."
+        unread = tuple(Item(exercise.name, exercise.points, problem) for exercise in lab.exercises)
         return Checked(lab.name, None, (str(error),), unread, ())
     # The work for a task may be anywhere.
     asked = [question.name for question in lab.questions if question.kind != "task"]
@@ -115,16 +125,14 @@ def check_answers(
         )
 
     def run(jobs: list[Job]) -> list[str | None]:
-        return (
-            run_notebook_checks(jobs, files, seconds)
-            if lab.runs
-            else run_checks(lab.given, jobs, seconds, files)
-        )
+        if lab.runs:
+            return run_notebook_checks(jobs, files, seconds)
+        return run_checks(lab.given, jobs, seconds, files)
 
     problems = {name: _unfinished(answers, name) for name in lab.names}
-    ready = [each for each in lab.exercises if not problems[each.name]]
-    jobs = [Job(answers.program(each.name), each.visible_check) for each in ready]
-    problems.update(zip((each.name for each in ready), run(jobs), strict=True))
+    ready = [exercise for exercise in lab.exercises if not problems[exercise.name]]
+    jobs = [Job(answers.program(exercise.name), exercise.visible_check) for exercise in ready]
+    problems.update(zip((exercise.name for exercise in ready), run(jobs), strict=True))
     # As in grading, an answer passes if it does under any reading of the notebook.
     failed = [exercise for exercise in ready if problems[exercise.name]]
     retries = [
@@ -139,7 +147,7 @@ def check_answers(
         if answers.attempted(name):
             lines = [*_forbidden_lines(lab, answers, name, forbid), problems[name]]
             problems[name] = "\n".join(filter(None, lines)) or None
-    return tuple(Item(each.name, each.points, problems[each.name]) for each in lab.exercises)
+    return tuple(Item(exercise.name, exercise.points, problems[exercise.name]) for exercise in lab.exercises)
 
 
 def _forbidden_lines(lab: Lab, answers: Answers, exercise: str, forbid: Sequence[str]) -> list[str]:

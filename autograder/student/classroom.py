@@ -14,6 +14,10 @@ from autograder.student.display import as_markdown, as_text
 
 
 def main(repository: Path, checks: Path) -> int:
+    """Check the notebook in `repository`, and return the exit code. `checks` is the folder of lab.json.
+
+    The code is 0 if all is done, 1 if something is still to do, and 2 if the checks can't run.
+    """
     parser = argparse.ArgumentParser(description="Read your notebook as the grader will, and check it.")
     parser.add_argument(
         "--seconds", type=int, default=load_seconds(checks), help="the time limit of each check"
@@ -43,6 +47,7 @@ def main(repository: Path, checks: Path) -> int:
 
 
 def notices(checked: Checked) -> str:
+    """Return the two lines by which GitHub Classroom reads a score from a workflow's log."""
     score, most = f"{checked.score:g}", f"{checked.max_score:g}"
     return (
         f"::notice title=Autograding complete::Points {score}/{most}\n"
@@ -51,7 +56,7 @@ def notices(checked: Checked) -> str:
 
 
 def reporter_result(checked: Checked) -> str:
-    """What classroom-resources/autograding-grading-reporter reads from a runner."""
+    """Return the result in the form that classroom-resources/autograding-grading-reporter reads."""
     failure = "fail" if checked.file else "error"
     tests = [
         {

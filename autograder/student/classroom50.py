@@ -19,6 +19,7 @@ TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
 def main(checks: Path) -> None:
+    """Check the notebook in the working folder, and write the two files that Classroom 50 publishes."""
     _install((checks / "requirements.txt").read_text(encoding="utf-8").splitlines())
     checked = check_folder(
         load_lab(checks), Path.cwd(), load_seconds(checks), checks / "files", load_forbidden(checks)
@@ -29,6 +30,7 @@ def main(checks: Path) -> None:
 
 
 def result(checked: Checked, variables: Mapping[str, str]) -> dict[str, Any]:
+    """Return the content of result.json. `variables` are those that Classroom 50's runner sets."""
     # Classroom 50 takes only integers.
     scores = [(math.ceil(item.score), math.ceil(item.points)) for item in checked.items]
     return {
@@ -41,13 +43,17 @@ def result(checked: Checked, variables: Mapping[str, str]) -> dict[str, Any]:
         "commit": variables["COMMIT_URL"],
         "release": variables["RELEASE_URL"],
         "review": variables.get("REVIEW_URL") or variables["COMMIT_URL"],
-        # Its runner replaces this with the date of the commit.
+        # Classroom 50 replaces this with the date of the commit.
         "datetime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
         "score": sum(score for score, _ in scores),
         "max-score": sum(most for _, most in scores),
         "tests": [
-            {"test-name": f"{item.name} (provisional)", "passed": not item.problem}
-            | {"score": score, "max-score": most}
+            {
+                "test-name": f"{item.name} (provisional)",
+                "passed": not item.problem,
+                "score": score,
+                "max-score": most,
+            }
             for item, (score, most) in zip(checked.items, scores, strict=True)
         ],
     }

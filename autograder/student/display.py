@@ -14,16 +14,18 @@ UNREADABLE = "Your notebook can't be graded as it is."
 
 
 def as_text(checked: Checked) -> str:
+    """Return the result for a terminal."""
     lines = [] if checked.file else [UNREADABLE]
     lines += map(_quoted, checked.notes)
     for item in checked.exercises if checked.file else ():
         lines.append(f"{'FAIL' if item.problem else 'ok  '}  {item.name} ({item.score:g}/{item.points:g})")
-        lines += [_quoted(item.problem)] if item.problem else []
+        if item.problem:
+            lines.append(_quoted(item.problem))
     return "\n".join([*lines, "", *_written(checked), _headline(checked) + ".", PROVISIONAL])
 
 
 def as_markdown(checked: Checked, variables: Mapping[str, str]) -> str:
-    """`variables` are those of GitHub Actions, which say where the student's copy is."""
+    """Return the result as Markdown. GitHub Actions' `variables` say where the student's copy is."""
     parts = [f"## {_headline(checked)}", PROVISIONAL]
     if not checked.file:
         return "\n\n".join([*parts, f"### ❌ {UNREADABLE}", *map(_fenced, checked.notes)]) + "\n"
@@ -38,7 +40,8 @@ def as_markdown(checked: Checked, variables: Mapping[str, str]) -> str:
     parts.append("\n".join(["| Exercise | Visible check | Points |", "|---|---|--:|", *rows]))
     parts += _written(checked)
     for item in checked.exercises:
-        parts += [f"### `{item.name}`", _fenced(item.problem)] if item.problem else []
+        if item.problem:
+            parts += [f"### `{item.name}`", _fenced(item.problem)]
     if checked.notes:
         parts += ["### How your notebook was read", _fenced("\n".join(checked.notes))]
     return "\n\n".join(parts) + "\n"
@@ -55,7 +58,8 @@ def _written(checked: Checked) -> list[str]:
 
 
 def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in text)
+    """Return the text with each control character but the line break written as an escape."""
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
 
 
 def _quoted(text: str) -> str:

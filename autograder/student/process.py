@@ -5,7 +5,7 @@ import contextlib
 import multiprocessing
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,10 +18,14 @@ from autograder.running import copy_files, import_from_working_folder
 
 LOADING_SECONDS = 300
 MAX_MESSAGE = 2000
+CANNOT_RUN = "The lab's own code can't run here ({fault}). Run: pip install -r requirements.txt"
+STILL_RUNNING = "Still running after {seconds:g} seconds. Look for a loop that never ends."
 
 
 @dataclass(frozen=True)
 class Job:
+    """An answer, and the source of its visible check."""
+
     program: Program
     check: str
 
@@ -29,7 +33,7 @@ class Job:
 def run_checks(
     given: Sequence[str], jobs: Sequence[Job], seconds: float, files: Mapping[str, Path] | None = None
 ) -> list[str | None]:
-    """For each job, what is wrong, or None if its check passes."""
+    """Return, for each job, what is wrong, or None if its check passes."""
     problems: list[str | None] = []
     while len(problems) < len(jobs):
         problems += _in_one_process(given, jobs[len(problems) :], seconds, files or {})
@@ -39,31 +43,49 @@ def run_checks(
 def _in_one_process(
     given: Sequence[str], jobs: Sequence[Job], seconds: float, files: Mapping[str, Path]
 ) -> Iterator[str | None]:
-    """Stops after a job that hangs or ends the process."""
+    """Yield each job's problem, or None. Stop after a job that hangs or ends the process."""
+    with second_process(_serve, (given, jobs), files, daemon=True) as child:
+        try:
+            for _ in jobs:
+                if not child.poll(LOADING_SECONDS):
+                    raise GraderError(f"The lab's libraries did not load within {LOADING_SECONDS} seconds.")
+                if fault := child.recv():
+                    raise GraderError(CANNOT_RUN.format(fault=fault))
+                if not child.poll(seconds):
+                    yield STILL_RUNNING.format(seconds=seconds)
+                    return
+                yield child.recv()
+        except (EOFError, OSError):
+            yield "Python stopped while it ran this answer. Look for an exit, or for far too large an array."
+
+
+@contextlib.contextmanager
+def second_process(
+    serve: Callable[..., None], arguments: Sequence[object], files: Mapping[str, Path], daemon: bool = False
+) -> Iterator[Connection]:
+    """Start a process, yield the connection on which it reports, and kill it afterwards.
+
+    It calls `serve` with its end of the connection, a folder with a copy of `files`, and the `arguments`.
+    """
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe(duplex=False)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ours:
         copy_files(files, Path(scratch))
-        process = context.Process(target=_serve, args=(theirs, scratch, given, jobs), daemon=True)
+        process = context.Process(target=serve, args=(theirs, scratch, *arguments), daemon=daemon)
         process.start()
         theirs.close()
         try:
-            for _ in jobs:
-                if not ours.poll(LOADING_SECONDS):
-                    raise GraderError(f"The lab's libraries did not load within {LOADING_SECONDS} seconds.")
-                if fault := ours.recv():
-                    raise GraderError(
-                        f"The lab's own code can't run here ({fault}). Run: pip install -r requirements.txt"
-                    )
-                if not ours.poll(seconds):
-                    yield f"Still running after {seconds:g} seconds. Look for a loop that never ends."
-                    return
-                yield ours.recv()
-        except (EOFError, OSError):
-            yield "Python stopped while it ran this answer. Look for an exit, or for far too large an array."
+            yield ours
         finally:
             process.kill()
             process.join()
+
+
+def import_ahead(statements: Iterable[str]) -> None:
+    """Run imports before the clock starts. An import that fails will fail again where it stands."""
+    for statement in statements:
+        with contextlib.suppress(Exception):
+            exec(statement, {})
 
 
 @contextlib.contextmanager
@@ -83,7 +105,7 @@ def silenced(scratch: str) -> Iterator[None]:
 
 
 def _serve(parent: Connection, scratch: str, sources: Sequence[str], jobs: Sequence[Job]) -> None:
-    """Sends two messages a job: one when its libraries are loaded, and then its result."""
+    """Run the jobs. Send two messages for each: one when its libraries are loaded, and then its result."""
     with silenced(scratch):
         import_from_working_folder()
         try:
@@ -92,16 +114,13 @@ def _serve(parent: Connection, scratch: str, sources: Sequence[str], jobs: Seque
             parent.send(f"{type(error).__name__}: {error}")
             return
         for job in jobs:
-            # A slow import is not charged to the answer. One that fails will fail again where it stands.
-            for statement in (*job.program.imports, *_imports(job.check, sources)):
-                with contextlib.suppress(Exception):
-                    exec(statement, {})
+            import_ahead([*job.program.imports, *_imports(job.check, sources)])
             parent.send(None)
             parent.send(_problem(job, given))
 
 
 def _imports(check: str, given: Sequence[str]) -> list[str]:
-    """The import statements in a check, and in the given functions that it names."""
+    """Return the import statements in a check, and in the given functions that it names."""
     helpers = [node for source in given for node in ast.parse(source).body]
     used = [node for node in helpers if isinstance(node, ast.FunctionDef) and node.name in check]
     nodes = [node for tree in (ast.parse(check), *used) for node in ast.walk(tree)]
@@ -128,6 +147,7 @@ def _problem(job: Job, given: dict[str, Any]) -> str | None:
 
 
 def describe_error(error: BaseException, cause: BaseException, program: Program) -> str:
+    """Return an error's message, with the student's line at which it or its `cause` arose."""
     text = str(error.msg if isinstance(error, SyntaxError) else error).strip()
     if not (text and isinstance(error, AssertionError)):
         text = f"{type(error).__name__}: {text}".removesuffix(": ")

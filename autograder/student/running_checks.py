@@ -1,23 +1,29 @@
 """Runs the notebook of a lab that runs, once, and each visible check where it stands."""
 
-import contextlib
-import multiprocessing
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from autograder.errors import GraderError
 from autograder.program import Program, Step
-from autograder.running import RunningNotebook, copy_files, import_from_working_folder
-from autograder.student.process import LOADING_SECONDS, Job, describe_error, silenced
+from autograder.running import RunningNotebook, import_from_working_folder
+from autograder.student.process import (
+    CANNOT_RUN,
+    LOADING_SECONDS,
+    STILL_RUNNING,
+    Job,
+    describe_error,
+    import_ahead,
+    second_process,
+    silenced,
+)
 
 _MAX_STOPS = 10
 
 
 def run_notebook_checks(jobs: Sequence[Job], files: Mapping[str, Path], seconds: float) -> list[str | None]:
-    """For each job, what is wrong, or None. The jobs' programs are the first steps of one notebook."""
+    """Return, for each job, what is wrong, or None. Each job's program is the start of one notebook."""
     results: dict[int, str | None] = {}
     stopped: dict[Step, str] = {}
     order = sorted(range(len(jobs)), key=lambda index: len(jobs[index].program.steps))
@@ -40,44 +46,29 @@ def _run_until_stopped(
     results: dict[int, str | None],
 ) -> tuple[Step | int | None, str]:
     """Fill in `results`. Return the step or job that hung or ended the process, if any, and how."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe(duplex=False)
     place: Step | int | None = None
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, ours:
-        copy_files(files, Path(scratch))
-        process = context.Process(target=_serve, args=(theirs, scratch, jobs, stopped))
-        process.start()
-        theirs.close()
+    with second_process(_serve, (jobs, stopped), files) as child:
         try:
-            while ours.poll(LOADING_SECONDS if place is None else seconds):
-                match ours.recv():
+            while child.poll(LOADING_SECONDS if place is None else seconds):
+                match child.recv():
                     case "start", place:
                         pass
                     case "result", index, problem:
                         results[index] = problem
                     case "missing", fault:
-                        raise GraderError(
-                            f"The lab's own code can't run here ({fault}). "
-                            "Run: pip install -r requirements.txt"
-                        )
+                        raise GraderError(CANNOT_RUN.format(fault=fault))
                     case _:
                         return None, ""
-            return place, f"Still running after {seconds:g} seconds. Look for a loop that never ends."
+            return place, STILL_RUNNING.format(seconds=seconds)
         except (EOFError, OSError):
             return place, "Python stopped. Look for an exit, or for far too large an array."
-        finally:
-            process.kill()
-            process.join()
 
 
 def _serve(parent: Connection, scratch: str, jobs: Mapping[int, Job], stopped: Mapping[Step, str]) -> None:
     os.environ["MPLBACKEND"] = "agg"
     with silenced(scratch):
         import_from_working_folder()
-        # A slow import is not charged to a cell. One that fails will fail again where it stands.
-        for statement in next(iter(jobs.values())).program.imports:
-            with contextlib.suppress(Exception):
-                exec(statement, {})
+        import_ahead(next(iter(jobs.values())).program.imports)
         notebook, done = RunningNotebook(), 0
         failed = dict(stopped)
         for index, job in jobs.items():

@@ -60,7 +60,7 @@ class Push(BaseModel):
 
 @dataclass(frozen=True)
 class _Bearer:
-    """As `auth`, since requests would let a .netrc override a plain header."""
+    """Adds the token to a request. It is passed as `auth`, since a .netrc would override a plain header."""
 
     token: str
 
@@ -70,7 +70,7 @@ class _Bearer:
 
 
 class GitHub:
-    """May be used from several threads. It asks one thing at a time, as GitHub's rate limits want."""
+    """A client that several threads may share. It asks one thing at a time, as GitHub's rate limits want."""
 
     def __init__(self, url: str, token: str, wait: Callable[[float], None] = time.sleep) -> None:
         parts = urlsplit(url)
@@ -88,12 +88,12 @@ class GitHub:
         self._write_times: deque[float] = deque(maxlen=_WRITES_AN_HOUR)
 
     def repository(self, name: str) -> Repository | None:
-        """None if there is none, or the token may not see it: GitHub doesn't say which."""
+        """Return OWNER/NAME, or None if it is missing or hidden from the token: GitHub doesn't say which."""
         reply = self._ask("GET", f"{self._url}/repos/{name}")
         return None if reply.status_code == 404 else _parsed(reply, TypeAdapter(Repository))
 
     def pushes(self, repository: Repository) -> list[Push]:
-        """To the default branch, newest first. Empty where the server keeps no such record."""
+        """Return the pushes to the default branch, newest first, or none if the server keeps no record."""
         query = urlencode({"ref": f"refs/heads/{repository.default_branch}", "per_page": 100})
         reply = self._ask("GET", self._address(repository, f"activity?{query}"))
         return [] if reply.status_code == 404 else self._all_pages(reply, TypeAdapter(list[Push]))
@@ -126,12 +126,12 @@ class GitHub:
     def invite(self, repository: Repository, user: str) -> bool:
         """Let a user push, and return whether they must accept. The organisation's members need not."""
         reply = self._ask("PUT", self._address(repository, f"collaborators/{user}"), {"permission": "push"})
-        _check(reply)
+        _require_ok(reply)
         return reply.status_code == 201
 
     def withdraw(self, repository: Repository, invitation: Invitation) -> None:
         """Delete an invitation."""
-        _check(self._ask("DELETE", self._address(repository, f"invitations/{invitation.id}")))
+        _require_ok(self._ask("DELETE", self._address(repository, f"invitations/{invitation.id}")))
 
     def _address(self, repository: Repository, path: str) -> str:
         return f"{self._url}/repos/{repository.full_name}/{path}"
@@ -150,12 +150,14 @@ class GitHub:
             if self._stopped:
                 raise self._stopped
             try:
-                return self._patiently(method, url, body)
+                return self._ask_with_retries(method, url, body)
             except CourseError as error:
                 self._stopped = error
                 raise
 
-    def _patiently(self, method: str, url: str, body: Mapping[str, str | bool] | None) -> requests.Response:
+    def _ask_with_retries(
+        self, method: str, url: str, body: Mapping[str, str | bool] | None
+    ) -> requests.Response:
         for attempt in range(_ATTEMPTS):
             last = attempt == _ATTEMPTS - 1
             if method != "GET":
@@ -196,7 +198,7 @@ class GitHub:
 
 
 def _rate_limit(reply: requests.Response, attempt: int) -> float | None:
-    """The seconds to wait, if this reply is a rate limit."""
+    """Return the seconds to wait, if this reply is a rate limit."""
     if reply.status_code not in (403, 422, 429):
         return None
     if (after := reply.headers.get("retry-after", "")).isdigit():
@@ -213,7 +215,7 @@ class _Message(BaseModel):
     message: str
 
 
-def _check(reply: requests.Response) -> None:
+def _require_ok(reply: requests.Response) -> None:
     if not reply.ok:
         raise GitHubError(
             f"GitHub answered {reply.status_code}: {_read(reply, TypeAdapter(_Message)).message[:300]}"
@@ -221,7 +223,7 @@ def _check(reply: requests.Response) -> None:
 
 
 def _parsed(reply: requests.Response, shape: TypeAdapter[T]) -> T:
-    _check(reply)
+    _require_ok(reply)
     return _read(reply, shape)
 
 

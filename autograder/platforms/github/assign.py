@@ -54,9 +54,9 @@ class Assignment:
 
     def _steps(self, team: Team) -> Iterator[tuple[Student, Outcome]]:
         github, name, members = self.repositories.github, self.repositories.name(team), team.named_members
-        yield from (
-            (member, Outcome(MISSING, unnamed(member))) for member in team.members if member not in members
-        )
+        for member in team.members:
+            if member not in members:
+                yield member, Outcome(MISSING, unnamed(member))
         repository = github.repository(name) if members else None
         if repository and (obstacle := self._obstacle(repository)):
             yield from ((member, Outcome(SKIPPED, obstacle)) for member in members)
@@ -74,7 +74,7 @@ class Assignment:
             yield from self._admit(team, members, repository)
 
     def _obstacle(self, repository: Repository) -> str | None:
-        """Return why no student may be let in. One of the staff's may have a team's name by chance."""
+        """Return why no student may be let in, if so. A staff repository may have a team's name by chance."""
         name, origin = repository.full_name, repository.template_repository
         if origin is None or origin.full_name != self.template.full_name:
             return f"{name} was not made from {self.template.full_name}. Check --prefix and --template."
@@ -96,7 +96,7 @@ class Assignment:
             outcome = (
                 Outcome(JOINED) if user in roles else self._invite(repository, member, invitations.get(user))
             )
-            detail = outcome.detail or f"{repository.full_name}.{remark}{self._ignored(team, member)}"
+            detail = outcome.detail or f"{repository.full_name}.{remark}{self._stray_work(team, member)}"
             yield member, Outcome(outcome.status, detail)
 
     def _invite(self, repository: Repository, member: Student, earlier: Invitation | None) -> Outcome:
@@ -114,7 +114,7 @@ class Assignment:
         except GitHubError as error:
             return Outcome(FAILED, str(error))
 
-    def _ignored(self, team: Team, member: Student) -> str:
+    def _stray_work(self, team: Team, member: Student) -> str:
         """Return a warning if a group's member has a repository from before the group was formed."""
         own = self.repositories.name(alone(member))
         if team.name.lower() == member.github.lower() or not self.repositories.github.repository(own):

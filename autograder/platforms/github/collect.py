@@ -24,12 +24,13 @@ _DIGESTS_FILE = ".collected"
 
 
 def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: datetime | None) -> Outcome:
+    """Copy a team's last work before `cutoff` to `submitted`, with the time at which it was pushed."""
     git, repository = clone.git, clone.repository
     # A group's work is filed as one member's, and stays with whoever has it from an earlier run.
     folders = {member: submitted / member.github / lab.name for member in clone.team.named_members}
     student = max(folders, key=lambda member: folders[member].exists())
     folder = folders[student]
-    if not _is_ours(folder):
+    if not _was_collected(folder):
         return Outcome(SKIPPED, f"{folder} holds files that were not collected. Move them to collect anew.")
     head = git.find_commit(f"refs/heads/{repository.default_branch}")
     if head is None:
@@ -47,7 +48,7 @@ def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: dat
     files = git.files(history[0].commit)
     notebooks = notebooks_among(files)
     counting, refusal = _counting(lab, notebooks)
-    # One over the limit is enough for the grader to refuse them as it would refuse them all.
+    # Copy at most one notebook over the limit, which is enough for the grader to refuse the submission.
     copied = [entry for entry in notebooks if entry.reader][: MAX_NOTEBOOKS + 1]
     if not copied:
         return _withdraw(folder, refusal if notebooks else f"{repository.full_name} holds no notebook.")
@@ -76,7 +77,7 @@ def collect(lab: Lab, github: GitHub, clone: Clone, submitted: Path, cutoff: dat
 
 
 def _counting(lab: Lab, notebooks: list[Entry]) -> tuple[list[Entry], str]:
-    """The file that the grader will pick; or all of them, and why it will pick none."""
+    """Return the file that the grader will pick; or all of them, and why it will pick none."""
     try:
         chosen = read_work(lab, notebooks).file
     except Refused as error:
@@ -85,7 +86,7 @@ def _counting(lab: Lab, notebooks: list[Entry]) -> tuple[list[Entry], str]:
 
 
 def _arrival(git: Git, history: Sequence[Version], blobs: set[str]) -> tuple[Version, str]:
-    """The version since which the branch has held this content, under whatever name."""
+    """Return the version since which the branch has held this content, under whatever name."""
     arrival = history[0]
     for version in history[1:]:
         if not obtain(git, version.commit):
@@ -101,8 +102,8 @@ def _digests(folder: Path) -> list[str]:
     return sorted(hashlib.sha256(entry.reader() if entry.reader else b"").hexdigest() for entry in files)
 
 
-def _is_ours(folder: Path) -> bool:
-    """Whether all in the folder can be had from GitHub again. Staff may have put a mended file there."""
+def _was_collected(folder: Path) -> bool:
+    """Tell whether all in the folder can be had from GitHub again. Staff may have put a mended file there."""
     if not folder.exists():
         return True
     listing = folder / _DIGESTS_FILE
@@ -114,7 +115,7 @@ def _kept(folder: Path) -> str:
 
 
 def _withdraw(folder: Path, reason: str) -> Outcome:
-    """What an earlier run took may be from after this run's cut-off."""
+    """Remove what an earlier run collected, since it may be from after this run's cut-off."""
     if folder.exists():
         report = f"reports/{folder.name}/{folder.parent.name}.json"
         reason += f" The copy from an earlier run is removed. If you graded it, delete {report}."

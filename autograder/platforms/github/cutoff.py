@@ -15,7 +15,7 @@ def latest(limits: Mapping[Student, datetime], members: Sequence[Student]) -> da
 
 
 def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]) -> dict[Student, datetime]:
-    """A student whose lateness is waived has none."""
+    """Return each student's cut-off: the time in `text`, plus any extension. A waived student has none."""
     try:
         # As in course.toml, a date alone means the end of that day.
         cutoff = datetime.fromisoformat(text.strip() if ":" in text else f"{text.strip()}T23:59:59")
@@ -25,10 +25,8 @@ def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]
         raise CourseError("--cutoff needs an offset such as +01:00, or a `timezone` in course.toml.")
 
     def local(time: datetime) -> datetime:
-        """Within one zone, sums go by the wall clock, so a day's extension ends at the same hour."""
-        if not settings.timezone:
-            return time
-        return time.astimezone(settings.timezone) if time.tzinfo else time.replace(tzinfo=settings.timezone)
+        # Within one zone, sums go by the wall clock, so a day's extension ends at the same hour.
+        return settings.local(time) if settings.timezone else time
 
     deadline = settings.labs.get(lab, LabSettings())
     extra: dict[str, timedelta] = {}
@@ -45,8 +43,9 @@ def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]
         elif isinstance(extension, datetime) and deadline.due:
             extra[id_key(name)] = local(extension) - local(deadline.due)
 
-    def of(student: Student) -> datetime:
+    def cutoff_of(student: Student) -> datetime:
         granted = [extra[id_key(name)] for name in names_of(student) if id_key(name) in extra]
         return local(cutoff) + max([timedelta(), *granted])
 
-    return {student: of(student) for student in students if waived.isdisjoint(map(id_key, names_of(student)))}
+    bound = [student for student in students if waived.isdisjoint(map(id_key, names_of(student)))]
+    return {student: cutoff_of(student) for student in bound}

@@ -37,7 +37,7 @@ class Page:
 def return_feedback(
     repositories: Repositories, clone: Clone, pages: Sequence[Page], branch: str, dry_run: bool
 ) -> Outcome:
-    """Pushes the page of a student or a group. `pages` are all that are theirs."""
+    """Push the page of a student or a group to `branch`. `pages` are all that are theirs."""
     if obstacle := _obstacle(repositories, clone, pages):
         return Outcome(SKIPPED, obstacle)
     own, git, repository, lab = pages[0], clone.git, clone.repository, pages[0].report.lab

@@ -21,10 +21,13 @@ class GitError(Exception):
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git in one folder, as the course's staff and without hooks."""
+
     folder: Path
     settings: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        """Run a git command and return its output. Raise `GitError` if it fails."""
         # Clones keep what a student overwrote by force, so they are never pruned.
         settings = {"core.hooksPath": os.devnull, "commit.gpgSign": "false", "gc.auto": "0", **self.settings}
         # Inside a hook of the course's own repository, these would point git there.
@@ -53,21 +56,23 @@ class Git:
         return done.stdout
 
     def text(self, *arguments: str, stdin: bytes = b"") -> str:
+        """Run a git command and return its output as stripped text."""
         return self.run(*arguments, stdin=stdin).decode(errors="replace").strip()
 
     def find_commit(self, name: str) -> str | None:
+        """Return the id of the commit that `name` stands for, or None if this copy lacks it."""
         reply = self.text("cat-file", "--batch-check", stdin=f"{name}^{{commit}}\n".encode())
         return None if reply.endswith(" missing") else reply.split()[0]
 
     def dated_commits(self, *revisions: str) -> list[tuple[str, datetime]]:
-        """The branch's own commits, newest first, with the dates that their makers gave them."""
+        """Return the branch's own commits, newest first, with the dates that their makers gave them."""
         lines = self.text("rev-list", "--first-parent", "--timestamp", *revisions, "--").splitlines()
         now = datetime.now(UTC).timestamp()
         pairs = [line.split() for line in lines]
         return [(commit, datetime.fromtimestamp(int(min(int(time), now)), UTC)) for time, commit in pairs]
 
     def files(self, commit: str) -> dict[Entry, str]:
-        """What intake would find in a checkout of the commit, and the id of each file's content."""
+        """Return what intake would find in a checkout of the commit, and the id of each file's content."""
         return dict(self._files(commit))
 
     def _files(self, commit: str) -> Iterator[tuple[Entry, str]]:
@@ -80,7 +85,7 @@ class Git:
 
 
 def mirror(folder: Path, url: str, token: str) -> Git:
-    """A bare copy of every branch at `url`, made or brought up to date."""
+    """Make or update a bare copy of every branch at `url`."""
     folder.mkdir(parents=True, exist_ok=True)
     # Passed in the environment, so the token is in no file and on no command line.
     login = base64.b64encode(f"x-access-token:{token}".encode()).decode()

@@ -11,13 +11,15 @@ from autograder.platforms.github.git import Git, GitError
 
 @dataclass(frozen=True)
 class Version:
+    """A commit that the branch pointed to, and since when."""
+
     commit: str
     time: datetime
     source: Literal["push", "commit"]
 
 
 def versions(git: Git, head: str, pushes: Sequence[Push]) -> list[Version]:
-    """Newest first."""
+    """Return the versions of a branch whose last commit is `head`, newest first."""
     pushes = [push for push in pushes if _is_commit(push.after)]
     if not pushes:
         return [Version(commit, time, "commit") for commit, time in git.dated_commits(head)]
@@ -34,17 +36,20 @@ def versions(git: Git, head: str, pushes: Sequence[Push]) -> list[Version]:
 
 
 def obtain(git: Git, commit: str) -> bool:
-    """Whether the commit can be had. GitHub keeps one that a forced push removed, but not for ever."""
+    """Fetch a commit if need be, and tell whether it is there.
+
+    GitHub keeps a commit that a forced push removed, but not for ever.
+    """
     if not git.find_commit(commit):
         try:
             git.run("fetch", "--quiet", "--no-tags", "origin", commit)
         except GitError:
-            # Raises in its turn if the cause was the connection, which must not pass for a lost commit.
+            # This raises if the connection is down, which must not be taken for a lost commit.
             git.run("ls-remote", "origin", "HEAD")
             return False
     return True
 
 
 def _is_commit(name: str) -> bool:
-    """A branch's creation and its deletion have zeros at one end."""
+    """Tell whether an end of a push is a commit. A branch's creation and its deletion have zeros there."""
     return bool(name.strip("0"))

@@ -32,7 +32,7 @@ class Clone:
 
 @dataclass(frozen=True)
 class Repositories:
-    """A student's is `<org>/<prefix>-<user name>`, and a group's `<org>/<prefix>-<group>`."""
+    """A lab's repositories, each named `<org>/<prefix>-<user name>` or `<org>/<prefix>-<group>`."""
 
     github: GitHub
     org: str
@@ -51,23 +51,26 @@ class Repositories:
         """Return the full name of a team's repository."""
         return f"{self.org}/{self.prefix}-{team.name}"
 
-    def each(self, teams: Sequence[Team], task: Callable[[Clone], Outcome]) -> Iterator[dict[Team, Outcome]]:
-        """Yield the outcomes of each team, in order. One repository's trouble doesn't stop the others."""
+    def visit(self, teams: Sequence[Team], task: Callable[[Clone], Outcome]) -> Iterator[dict[Team, Outcome]]:
+        """Do `task` in each team's repository, and yield the outcomes in order.
+
+        One repository's trouble doesn't stop the others.
+        """
         threads = ThreadPoolExecutor(_THREADS)
         try:
-            yield from threads.map(lambda team: self._visit_all(team, task), teams)
+            yield from threads.map(lambda team: self._visit_team(team, task), teams)
         finally:
             threads.shutdown(cancel_futures=True)
 
-    def _visit_all(self, team: Team, task: Callable[[Clone], Outcome]) -> dict[Team, Outcome]:
+    def _visit_team(self, team: Team, task: Callable[[Clone], Outcome]) -> dict[Team, Outcome]:
         """Visit a team's repository. A group that has none may hand in through its members' own."""
-        outcome = self._visit(team, task)
+        outcome = self._visit_repository(team, task)
         if not (team.is_group and outcome.status == MISSING):
             return {team: outcome}
-        own = {single: self._visit(single, task) for single in map(alone, team.members)}
+        own = {single: self._visit_repository(single, task) for single in map(alone, team.members)}
         return {single: found for single, found in own.items() if found.status != MISSING} or {team: outcome}
 
-    def _visit(self, team: Team, task: Callable[[Clone], Outcome]) -> Outcome:
+    def _visit_repository(self, team: Team, task: Callable[[Clone], Outcome]) -> Outcome:
         if not team.named_members:
             return Outcome(MISSING, unnamed(team.members[0]))
         name = self.name(team)

@@ -31,6 +31,7 @@ def prepare(root: Path) -> None:
 
 
 def grade(root: Path) -> None:
+    """Grade the submission under `root`, and write results/results.json there."""
     path = root / "results/results.json"
     path.unlink(missing_ok=True)
     submission = Submission("submission", tuple(folder_entries(root / "submission")), Receipt())

@@ -18,7 +18,7 @@ _SCRIPTS = _ENGINE / "platforms/files/gradescope"
 
 
 def build_zip(course: Course, lab: str, visibility: str) -> bytes:
-    """The same bytes for the same course and engine."""
+    """Return a lab's autograder zip. The same course and engine give the same bytes."""
     described, suites = course.lab(lab), course.suites(lab)
     for name in described.names:
         if not (suites / f"test_{name}.py").is_file():

@@ -11,6 +11,7 @@ _PLAIN = {"output_format": "text", "name_format": "text"}
 
 
 def results(report: Report, visibility: str) -> dict[str, Any]:
+    """Return the content of results.json. Raise `GraderError` if the grader failed on the submission."""
     if report.status == "grader_error":
         raise GraderError(" ".join(report.notes))
     common = {"output_format": "text", "stdout_visibility": "hidden"}
@@ -18,15 +19,17 @@ def results(report: Report, visibility: str) -> dict[str, Any]:
         # Gradescope shows a student nothing from results that lack a score.
         lines = ["Your submission was not graded, and this 0 is not a grade. Submit again.", *report.notes]
         return {"score": 0, "output": "\n".join(lines), "visibility": "visible", **common}
-    tests = [_receipt(report), *(_exercise(each, visibility) for each in report.exercises)]
+    tests = [_receipt(report), *(_exercise(exercise, visibility) for exercise in report.exercises)]
     return {"score": report.score, "visibility": visibility, "tests": tests, **common}
 
 
 def _receipt(report: Report) -> dict[str, Any]:
-    """What a student may know at once: nothing here depends on a hidden check."""
+    """Return the entry that a student sees at once. Nothing in it depends on a hidden check."""
     gaps = {
-        "Not attempted": [each.name for each in report.exercises if each.outcome == "not_attempted"],
-        "Written answers that are empty": [each.name for each in report.written if not each.text],
+        "Not attempted": [
+            exercise.name for exercise in report.exercises if exercise.outcome == "not_attempted"
+        ],
+        "Written answers that are empty": [answer.name for answer in report.written if not answer.text],
     }
     lines = [f"Read {report.file}.", *report.notes]
     lines += [f"{title}: {', '.join(names)}." for title, names in gaps.items() if names]

@@ -89,7 +89,7 @@ def adopt(root: Path) -> Adoption:
             adoption.problems += _missing_packages(course.assignment(lab))
         except CourseError as error:
             adoption.problems += str(error).split("\n")
-    # A fault in the header is one in every master.
+    # A fault in the course's header shows in every master, and is listed once.
     adoption.problems = list(dict.fromkeys([*adoption.problems, *_unserved_options(config)]))
     if obstacles or not adoption.assignments:
         raise CourseError("\n".join([*obstacles, *adoption.problems, "Nothing was written."]))
@@ -145,15 +145,15 @@ def _settings(config: NbgraderConfig, book: _Book, labs: list[str]) -> str:
     )
     for lab in labs:
         if lab in book.due:
-            text += f"\n[labs.{_key(lab)}]\ndue = {book.due[lab].isoformat()}+00:00\n"
+            text += f"\n[labs.{_toml_key(lab)}]\ndue = {book.due[lab].isoformat()}+00:00\n"
         if lab in book.extended:
-            text += f"\n[labs.{_key(lab)}.extensions]\n"
+            text += f"\n[labs.{_toml_key(lab)}.extensions]\n"
             for student, until in sorted(book.extended[lab].items()):
-                text += f"{_key(student)} = {until.isoformat()}+00:00\n"
+                text += f"{_toml_key(student)} = {until.isoformat()}+00:00\n"
     return text
 
 
-def _key(name: str) -> str:
+def _toml_key(name: str) -> str:
     return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else json.dumps(name, ensure_ascii=False)
 
 

@@ -35,6 +35,8 @@ WHERE s.assignment_id = ?
 
 
 class AdoptedGradebook(Gradebook):
+    """The rows of an adopted lab, which may have several notebooks."""
+
     def __init__(self, db: Database, assignment: Assignment) -> None:
         self.db, self.lab, self.assignment = db, assignment.name, assignment
         course = db.row("course", {"id": assignment.config.course_id})
@@ -52,13 +54,12 @@ class AdoptedGradebook(Gradebook):
             master.name: master.version(lambda cell: cell.tested) for master in self.assignment.notebooks
         }
         version = hashlib.sha256(json.dumps(tested, sort_keys=True).encode()).hexdigest()
-        known = self.db.execute("SELECT version FROM autograder_lab WHERE lab = ?", (self.lab,)).fetchone()
-        if known != (version,):
+        if not self._has_version(version):
             for name, notebook in tested.items():
                 register_cells(self.db, self._notebooks[name], notebook)
             for student in self.submissions():
                 self.add_submission(student)
-            self.db.execute("REPLACE INTO autograder_lab VALUES (?, ?)", (self.lab, version))
+            self._note_version(version)
         return version
 
     def rows(self) -> dict[str, dict[str, Row]]:
@@ -80,6 +81,7 @@ class AdoptedGradebook(Gradebook):
         return dict(rows)
 
     def add_submission(self, student: str) -> None:
+        """Give a student the rows that they lack, for every notebook."""
         self.db.row("student", {"id": student})
         submission = self._submitted(student)[0]
         for notebook in self._notebooks.values():

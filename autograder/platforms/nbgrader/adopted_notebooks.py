@@ -11,7 +11,7 @@ from autograder.master.nbgrader_notebook import MasterNotebook
 from autograder.platforms.nbgrader.adopted_gradebook import AdoptedGradebook
 from autograder.platforms.nbgrader.gradebook import gradebook_id
 from autograder.platforms.nbgrader.inherited import COPY_ENDING
-from autograder.platforms.nbgrader.notebook import code_fields, findings, inert, text_cell
+from autograder.platforms.nbgrader.notebook import findings, note_cells, plain_cell
 from autograder.report import Report
 from autograder.results.currency import has_the_labs_answers
 from autograder.results.records import Records
@@ -20,8 +20,7 @@ from autograder.shown import ShownCell
 
 def write_adopted_notebooks(book: AdoptedGradebook, records: Records, version: str) -> None:
     """Write each submission's notebooks, where its report or the masters' `version` has changed."""
-    query = "SELECT submission, made_from FROM autograder_notebook WHERE lab = ?"
-    made_from, assignment = dict(book.db.execute(query, (book.lab,)).fetchall()), book.assignment
+    made_from, assignment = book.notebook_stamps(), book.assignment
     for submission, summary in records.shelf.summaries().items():
         folder = assignment.config.folder("autograded") / gradebook_id(submission) / book.lab
         paths = {master: folder / f"{master.name}.ipynb" for master in assignment.graded_notebooks}
@@ -34,9 +33,7 @@ def write_adopted_notebooks(book: AdoptedGradebook, records: Records, version: s
                 if submission not in made_from:
                     _set_aside(path)
                 write_whole(path, json.dumps(_for_formgrader(assignment, master, report)))
-            book.db.execute(
-                "REPLACE INTO autograder_notebook VALUES (?, ?, ?)", (book.lab, submission, stamp)
-            )
+            book.note_notebook(submission, stamp)
 
 
 def _set_aside(path: Path) -> None:
@@ -47,23 +44,20 @@ def _set_aside(path: Path) -> None:
 
 
 def _for_formgrader(assignment: Assignment, master: MasterNotebook, report: Report) -> dict[str, Any]:
-    """Formgrader puts its boxes on the cells that have nbgrader's metadata, so each gets it once."""
+    """Return one master's notebook for formgrader, filled with the student's work.
+
+    Formgrader puts its boxes on the cells that have nbgrader's metadata, so each id's goes on one cell.
+    """
     metadata = {cell.grade_id: {"nbgrader": cell.raw["metadata"].get("nbgrader")} for cell in master.cells}
     ids = {assignment.answer_name(master.name, grade_id): grade_id for grade_id in master.commented}
     exercises = {exercise.name: exercise for exercise in report.exercises}
     shown = _cells_of(assignment, master, report)
     last_answers = {cell.name: cell for cell in shown if cell.role == "exercise"}
 
-    notes = "".join(f"> {note}\n\n" for note in (*report.notes, *report.doubts))
-    cells = [text_cell("notes", inert(notes, {}))] if notes else []
+    cells = note_cells(report)
     for position, cell in enumerate(shown):
         name, identity = cell.name or "", f"shown-{position}"
-        if cell.kind == "code":
-            raw = {"cell_type": "code", "id": identity, "metadata": {}, **code_fields(cell)}
-        else:
-            raw = text_cell(
-                identity, cell.source if cell.role == "lab" else inert(cell.source, cell.pictures)
-            )
+        raw = plain_cell(identity, cell)
         if cell.role == "check":
             raw["outputs"] = findings(exercises[name])
         if cell.role in ("check", "answer") and name in ids:

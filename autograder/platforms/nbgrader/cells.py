@@ -14,6 +14,7 @@ _CELL_TYPES = {
 
 
 def register_cells(db: Database, notebook: str, release: Mapping[str, Any]) -> None:
+    """Give the gradebook's `notebook` the cells of `release`. Marks on the cells that stay are kept."""
     import nbformat
 
     cells = nbformat.from_dict(release["cells"])
@@ -28,7 +29,7 @@ def register_cells(db: Database, notebook: str, release: Mapping[str, Any]) -> N
 
 
 def add_blank_marks(db: Database, notebook: str, submitted: str) -> None:
-    """Gives a submitted notebook the grades and comments that it lacks."""
+    """Give a submitted notebook the grades and comments that it lacks."""
     new = "SELECT lower(hex(randomblob(16))), ?, id"
     cells = "FROM base_cell WHERE notebook_id = ? AND type"
     for statement in (

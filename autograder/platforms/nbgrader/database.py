@@ -33,8 +33,14 @@ _OWN_TABLES = (
 
 
 class Database(sqlite3.Connection):
+    """A connection to the gradebook."""
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Hold the write lock, and commit at the end unless there is an error.
+
+        Add the engine's own tables.
+        """
         self.execute("BEGIN IMMEDIATE")
         with self:
             for definition in _OWN_TABLES:
@@ -42,7 +48,7 @@ class Database(sqlite3.Connection):
             yield
 
     def row(self, table: str, key: Mapping[str, object], **defaults: object) -> str:
-        """The id of the row that has `key`, which is added if there is none."""
+        """Return the id of the row that has `key`, which is added if there is none."""
         condition = " AND ".join(f"{column} = :{column}" for column in key)
         if found := self.execute(f"SELECT id FROM {table} WHERE {condition}", dict(key)).fetchone():
             return str(found[0])
@@ -51,13 +57,24 @@ class Database(sqlite3.Connection):
         return str(values["id"])
 
     def update(self, table: str, identity: str, **values: object) -> None:
+        """Set columns of the row whose id is `identity`."""
         changes = ", ".join(f"{column} = ?" for column in values)
         self.execute(f"UPDATE {table} SET {changes} WHERE id = ?", (*values.values(), identity))
+
+    def copy_once(self, path: Path) -> None:
+        """Copy the database to `path` in one step, unless there is a file already."""
+        if path.exists():
+            return
+        partial = path.with_name(f"{path.name}.partial")
+        partial.unlink(missing_ok=True)
+        with closing(sqlite3.connect(partial)) as copy:
+            self.backup(copy)
+        os.replace(partial, path)
 
 
 @contextmanager
 def open_database(path: Path) -> Iterator[Database]:
-    """Waits for any other command, and keeps the next one waiting until the end."""
+    """Open the gradebook, and create it if need be. Other commands wait until it is closed."""
     with FileLock(f"{path}.lock"):
         if not path.exists() or not path.stat().st_size:
             _create(path)
@@ -72,7 +89,10 @@ def open_database(path: Path) -> Iterator[Database]:
 
 
 def _create(path: Path) -> None:
-    """nbgrader's own way needs `alembic` on the PATH, and leaves half a gradebook when interrupted."""
+    """Create an empty gradebook in one step.
+
+    nbgrader's own way needs `alembic` on the PATH, and leaves half a gradebook when interrupted.
+    """
     from alembic.runtime.migration import MigrationContext
     from alembic.script import ScriptDirectory
     from nbgrader.api import Base

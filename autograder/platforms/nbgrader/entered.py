@@ -16,25 +16,26 @@ _UNKNOWN = "it was entered in nbgrader before the engine had put this answer the
 
 
 def read_in(book: Gradebook, rows: Mapping[str, Mapping[str, Row]], records: Records) -> None:
-    """Appends a mark for each row that differs from what the engine wrote, and notes flagged notebooks."""
+    """Append a mark for each row that differs from what the engine wrote, and note flagged notebooks."""
     with records.writing() as entries:
         log = records.log
         submissions = {gradebook_id(submission): submission for submission in log.filings}
         for student, own in rows.items():
             for name, row in own.items():
                 if row.shown:
-                    mark = _changed(name, row.boxes, row.shown, log)
+                    mark = _mark_from_boxes(name, row.boxes, row.shown, log)
                 else:
-                    mark = _unexpected(submissions.get(student), name, row, log)
-                entries += [mark] if mark else []
+                    mark = _mark_in_unknown_row(submissions.get(student), name, row, log)
+                if mark:
+                    entries.append(mark)
         for student, submitted in book.submissions().items():
             submission = submissions.get(student)
             if submission and submitted.flagged != log.nbgrader_flags.get(submission, False):
                 entries.append(NbgraderFlag(author=AUTHOR, submission=submission, flagged=submitted.flagged))
 
 
-def _changed(name: str, boxes: Boxes, shown: Shown, log: Log) -> Mark | None:
-    """The mark that a row's boxes amount to, if a person has changed them."""
+def _mark_from_boxes(name: str, boxes: Boxes, shown: Shown, log: Log) -> Mark | None:
+    """Return the mark that a row's boxes amount to, if a person has changed them."""
     if shown.mark_id and all(mark.id != shown.mark_id for mark in log.history(shown.submission, name)):
         # The log was lost, or is an older copy, so the gradebook has the only record of this mark.
         present = log.mark(shown.submission, name, shown.version)
@@ -45,7 +46,7 @@ def _changed(name: str, boxes: Boxes, shown: Shown, log: Log) -> Mark | None:
     before = present or Mark(
         author=AUTHOR, submission=shown.submission, name=name, version=shown.version, out_of=shown.out_of
     )
-    changes = _changes(boxes, shown, is_marked=present is not None)
+    changes = _changed_fields(boxes, shown, is_marked=present is not None)
     if present and present.id != shown.mark_id:
         if all(getattr(present, field) == value for field, value in changes.items() if field != "doubt"):
             return None
@@ -58,8 +59,8 @@ def _changed(name: str, boxes: Boxes, shown: Shown, log: Log) -> Mark | None:
     return Mark.model_validate(kept | changes | {"author": AUTHOR})
 
 
-def _changes(boxes: Boxes, shown: Shown, is_marked: bool) -> dict[str, object]:
-    """The fields of the mark that the person changed."""
+def _changed_fields(boxes: Boxes, shown: Shown, is_marked: bool) -> dict[str, object]:
+    """Return the fields of the mark that the person changed."""
     was = shown.boxes
     changes: dict[str, object] = {}
     if boxes.comment != was.comment:
@@ -78,8 +79,8 @@ def _changes(boxes: Boxes, shown: Shown, is_marked: bool) -> dict[str, object]:
     return changes
 
 
-def _unexpected(submission: str | None, name: str, row: Row, log: Log) -> Mark | None:
-    """A mark in a row that the engine has never written, so that no one knows which answer it is for."""
+def _mark_in_unknown_row(submission: str | None, name: str, row: Row, log: Log) -> Mark | None:
+    """Return the mark in a row that the engine never wrote. It has a doubt, since its answer is unknown."""
     filing = log.filing(submission) if submission else None
     manual, extra, is_open, comment = row.boxes
     if not filing or name not in filing.versions or is_open or (manual is None and not extra and not comment):

@@ -21,11 +21,14 @@ _UNWANTED = [
 
 
 def serve(course: Course, lab: str | None, port: int, browser: bool) -> NoReturn:
-    """Becomes that server. It prints its address, with the token that lets the instructor in."""
-    (exchange := course.state / "exchange").mkdir(parents=True, exist_ok=True)
+    """Replace this process with the server, which prints its address and the token to log in with."""
+    exchange = course.state / "exchange"
+    exchange.mkdir(parents=True, exist_ok=True)
     extensions = dict.fromkeys(_UNWANTED, False) | {"nbgrader.server_extensions.formgrader": True}
-    # An adopted lab has notebooks of other names, which its own page lists.
-    page = f"/{quote(lab)}" * (1 if course.is_adopted(lab) else 2) if lab else ""
+    page = ""
+    if lab:
+        # Open the lab's one notebook. An adopted lab may have several, so open the page that lists them.
+        page = f"/{quote(lab)}" if course.is_adopted(lab) else f"/{quote(lab)}/{quote(lab)}"
     options = {
         "ServerApp.ip": "127.0.0.1",
         "ServerApp.port": port,

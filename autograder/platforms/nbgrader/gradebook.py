@@ -67,12 +67,15 @@ class SubmissionRow(NamedTuple):
 
 
 def gradebook_id(submission: str) -> str:
-    """Formgrader puts an id into its pages unescaped, and uses it as a folder's name."""
+    """Return a submission's id with its unsafe characters percent-encoded.
+
+    Formgrader puts an id into its pages unescaped, and uses it as a folder's name.
+    """
     return re.sub(r'^\.|[%<>"\\]', lambda match: f"%{ord(match[0]):02X}", submission)
 
 
 class Gradebook:
-    """Use it inside one transaction of its database. Submissions go by their `gradebook_id`."""
+    """One lab's rows. Use it inside one transaction. Submissions go by their `gradebook_id`."""
 
     def __init__(self, db: Database, lab: str) -> None:
         self.db, self.lab = db, lab
@@ -81,17 +84,32 @@ class Gradebook:
         self._notebook = db.row("notebook", {"name": lab, "assignment_id": self._assignment})
 
     def match_release(self, release: Mapping[str, Any]) -> str:
-        """Gives the assignment the release's cells. Returns a digest of those cells."""
+        """Give the assignment the release's cells. Return a digest of those cells."""
         version = hashlib.sha256(json.dumps(release["cells"], sort_keys=True).encode()).hexdigest()
-        known = self.db.execute("SELECT version FROM autograder_lab WHERE lab = ?", (self.lab,)).fetchone()
         cells = self.db.execute("SELECT 1 FROM base_cell WHERE notebook_id = ?", (self._notebook,)).fetchall()
-        if not cells or known != (version,):
+        if not cells or not self._has_version(version):
             register_cells(self.db, self._notebook, release)
-            self.db.execute("REPLACE INTO autograder_lab VALUES (?, ?)", (self.lab, version))
+            self._note_version(version)
         return version
 
+    def _has_version(self, version: str) -> bool:
+        query = "SELECT 1 FROM autograder_lab WHERE lab = ? AND version = ?"
+        return bool(self.db.execute(query, (self.lab, version)).fetchall())
+
+    def _note_version(self, version: str) -> None:
+        self.db.execute("REPLACE INTO autograder_lab VALUES (?, ?)", (self.lab, version))
+
+    def notebook_stamps(self) -> dict[str, str]:
+        """Return what the notebooks in autograded/ were made from, by the submission's own id."""
+        query = "SELECT submission, made_from FROM autograder_notebook WHERE lab = ?"
+        return dict(self.db.execute(query, (self.lab,)).fetchall())
+
+    def note_notebook(self, submission: str, stamp: str) -> None:
+        """Remember what a submission's notebooks were made from."""
+        self.db.execute("REPLACE INTO autograder_notebook VALUES (?, ?, ?)", (self.lab, submission, stamp))
+
     def rows(self) -> dict[str, dict[str, Row]]:
-        """By submission, and by the name of the exercise or question."""
+        """Return the rows by submission, and by the name of the exercise or question."""
         rows: dict[str, dict[str, Row]] = defaultdict(dict)
         values = {"notebook": self._notebook, "prefix": CHECK_PREFIX, "after_prefix": len(CHECK_PREFIX) + 1}
         for student, name, *fields in self.db.execute(_ROWS, values):
@@ -100,7 +118,7 @@ class Gradebook:
         return dict(rows)
 
     def write(self, row: Row, auto_score: float | None, hint: str | None, shown: Shown) -> None:
-        """Makes the row say this, unless it does."""
+        """Store an answer's score, hint and boxes, where they differ from what `row` has."""
         manual, extra, is_open, comment = shown.boxes
         if (row.auto_score, row.hint, row.boxes) != (auto_score, hint, shown.boxes):
             scores = {"auto_score": auto_score, "manual_score": manual, "extra_credit": extra}
@@ -111,33 +129,38 @@ class Gradebook:
             self.db.execute("REPLACE INTO autograder_shown VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def add_submission(self, student: str) -> None:
+        """Give a student the rows that they lack."""
         self.db.row("student", {"id": student})
         add_blank_marks(self.db, self._notebook, self._submitted(student)[1])
 
     def submissions(self) -> dict[str, SubmissionRow]:
+        """Return each submission's extension and flag."""
         query = """SELECT s.student_id, s.extension, n.flagged FROM submitted_assignment s
         LEFT JOIN submitted_notebook n ON n.assignment_id = s.id WHERE s.assignment_id = ?"""
         rows = self.db.execute(query, (self._assignment,))
         return {student: SubmissionRow(_seconds(late) or None, bool(flag)) for student, late, flag in rows}
 
     def due(self) -> float | None:
-        """In seconds since 1970."""
+        """Return the due date in seconds since 1970, or None."""
         query = "SELECT duedate FROM assignment WHERE id = ?"
         return _seconds(self.db.execute(query, (self._assignment,)).fetchone()[0])
 
     def noted_dates(self) -> dict[str, float | None]:
-        """The due date and the extensions as the engine last left them, by the submission's own id."""
+        """Return the due date and the extensions as the engine last left them, by the submission's own id."""
         query = "SELECT submission, seconds FROM autograder_date WHERE lab = ?"
         return dict(self.db.execute(query, (self.lab,)).fetchall())
 
     def note_dates(self, dates: Mapping[str, float | None]) -> None:
+        """Remember the dates that the engine wrote, so that a person's change to them can be seen."""
         values = [(self.lab, submission, seconds) for submission, seconds in dates.items()]
         self.db.executemany("REPLACE INTO autograder_date VALUES (?, ?, ?)", values)
 
     def set_due(self, seconds: float | None) -> None:
+        """Set the due date, in seconds since 1970."""
         self.db.update("assignment", self._assignment, duedate=_stored(seconds))
 
     def set_name(self, student: str, name: str, email: str) -> None:
+        """Set a student's name and email. `name` is "First Last" or "Last, First"."""
         # Formgrader shows "last, first" unescaped, and only where it has both.
         name = name.replace("<", "‹").replace(">", "›")
         if ", " in name:
@@ -149,13 +172,14 @@ class Gradebook:
     def set_lateness(
         self, student: str, time: datetime | None, extension: float | None, penalty: float
     ) -> None:
+        """Set a submission's time, its extension in seconds, and its late penalty in points."""
         submission, notebook = self._submitted(student)
         timestamp = _stored(time.timestamp() if time else None)
         self.db.update("submitted_assignment", submission, timestamp=timestamp, extension=_stored(extension))
         self.db.update("submitted_notebook", notebook, late_submission_penalty=penalty or None)
 
     def _submitted(self, student: str) -> tuple[str, str]:
-        """The ids of the student's submission and of its notebook."""
+        """Return the ids of the student's submission and of its notebook."""
         key = {"assignment_id": self._assignment, "student_id": student}
         submission = self.db.row("submitted_assignment", key)
         key = {"assignment_id": submission, "notebook_id": self._notebook}

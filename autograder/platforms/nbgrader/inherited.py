@@ -4,10 +4,8 @@ nbgrader does not say which answer a mark is for. Its markers saw the notebooks 
 goes to the answer that stands there.
 """
 
-import os
-import sqlite3
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from autograder.adopted.reading import answer_versions
@@ -27,14 +25,9 @@ _UNSEEN = "it was given in nbgrader, and autograded/ lacks the notebook that its
 
 def keep_a_copy(db: Database, path: Path) -> None:
     """Copy a gradebook that has students' work in it, before the engine first writes to it."""
-    copy = path.with_name(path.name + COPY_ENDING)
     is_ours = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'autograder_shown'").fetchall()
-    if not is_ours and not copy.exists() and db.execute("SELECT 1 FROM submitted_assignment").fetchall():
-        partial = copy.with_name(f"{copy.name}.partial")
-        partial.unlink(missing_ok=True)
-        with closing(sqlite3.connect(partial)) as target:
-            db.backup(target)
-        os.replace(partial, copy)
+    if not is_ours and db.execute("SELECT 1 FROM submitted_assignment").fetchall():
+        db.copy_once(path.with_name(path.name + COPY_ENDING))
 
 
 def inherit_marks(book: AdoptedGradebook, records: Records) -> None:

@@ -18,11 +18,12 @@ from autograder.results.tables import points
 
 
 def notebook_path(root: Path, lab: str, submission: str) -> Path:
+    """Return the path of the notebook that formgrader shows for a submission."""
     return root / "autograded" / gradebook_id(submission) / lab / f"{lab}.ipynb"
 
 
 def write_marks(book: Gradebook, records: Records) -> None:
-    """Brings every row up to date. Read in what people entered first, or this overwrites it."""
+    """Bring every row up to date. Read in what people entered first, or this overwrites it."""
     summaries = records.shelf.summaries()
     scores = {gradebook_id(name): (name, records.scores(name)) for name in summaries}
     known = book.rows()
@@ -34,7 +35,7 @@ def write_marks(book: Gradebook, records: Records) -> None:
         submission, own = scores.get(student, ("", {}))
         for name, row in rows.items():
             if name in own:
-                _show(book, row, submission, own[name], records.log, running)
+                _write_row(book, row, submission, own[name], records.log, running)
             elif row.shown:
                 # The marks wait for the next report that can be used.
                 mark = records.log.mark(row.shown.submission, name, row.shown.version)
@@ -43,10 +44,11 @@ def write_marks(book: Gradebook, records: Records) -> None:
                 book.write(row, None if is_ungraded else row.auto_score, row.hint, shown)
 
 
-def _show(
+def _write_row(
     book: Gradebook, row: Row, submission: str, score: Score, log: Log, running: Callable[[], set[str]]
 ) -> None:
-    manual, hint = score.given, "No response." if score.answer.is_written and score.answer.is_empty else None
+    manual = score.given
+    hint = "No response." if score.answer.is_written and score.answer.is_empty else None
     if score.answer.is_empty and score.answer.auto_score is None:
         hint = "Empty, but the student added other cells."
     if score.earlier and score.hold:
@@ -71,9 +73,8 @@ def _show(
 
 
 def write_notebooks(book: Gradebook, records: Records, release: Mapping[str, Any], version: str) -> None:
-    """Writes the notebooks that formgrader shows, where a report or the release's `version` has changed."""
-    query = "SELECT submission, made_from FROM autograder_notebook WHERE lab = ?"
-    made_from = dict(book.db.execute(query, (book.lab,)).fetchall())
+    """Write the notebooks that formgrader shows, where a report or the release's `version` has changed."""
+    made_from = book.notebook_stamps()
     for submission, summary in records.shelf.summaries().items():
         path = notebook_path(records.course.root, book.lab, submission)
         stamp = f"{summary.digest} {version} {len(records.log.all_rulings)}"
@@ -86,5 +87,4 @@ def write_notebooks(book: Gradebook, records: Records, release: Mapping[str, Any
             if not path.exists() or (made_from.get(submission) != stamp and not is_irreplaceable):
                 notebook = for_formgrader(records.report(submission), records.lab, release)
                 write_whole(path, json.dumps(notebook))
-                values = (book.lab, submission, stamp)
-                book.db.execute("REPLACE INTO autograder_notebook VALUES (?, ?, ?)", values)
+                book.note_notebook(submission, stamp)

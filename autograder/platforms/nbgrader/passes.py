@@ -45,6 +45,7 @@ class RegisterLab(SaveCells):
     """Replaces SaveCells, which refuses a new cell once there are grades."""
 
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
+        """Remember the release, and give the gradebook its cells. The notebook is returned unchanged."""
         course, lab = _course(self), resources["nbgrader"]["assignment"]
         course.remember_releases(lab)
         register_lab(course, lab)
@@ -58,6 +59,7 @@ class GradeAnswers(NbGraderPreprocessor):
     """
 
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
+        """Grade one submission and file its report. Return the notebook that formgrader shows."""
         lab, student = resources["nbgrader"]["assignment"], resources["nbgrader"]["student"]
         course = _course(self)
         grader, submissions = self._started(course, lab)
@@ -92,6 +94,7 @@ class GetFinalGrades(GetGrades):
         self._synced: set[str] = set()
 
     def preprocess(self, nb: NotebookNode, resources: Resources) -> tuple[NotebookNode, Resources]:
+        """Bring the lab's grades in the gradebook up to date, once, and then do what GetGrades does."""
         if (lab := resources["nbgrader"]["assignment"]) not in self._synced:
             _grades(_course(self), lab)
             self._synced.add(lab)
@@ -103,6 +106,7 @@ class ExportFinalGrades(ExportPlugin):
     """Replaces nbgrader's CSV, which quotes nothing and gives 0 for work that is not graded."""
 
     def export(self, gradebook: object) -> None:
+        """Write the final grades as CSV. They come from the log, so `gradebook` is not read."""
         try:
             write_table(Path(self.to or "grades.csv"), self._table(_course(self)))
         except CourseError as error:
@@ -113,7 +117,8 @@ class ExportFinalGrades(ExportPlugin):
         table: list[list[Value]] = [["lab", *columns]]
         for lab in map(str, self.assignment or graded_labs(course)):
             header, *rows = plain_sheet(_grades(course, lab)).rows
-            for row in (dict(zip(header, row, strict=True)) for row in rows):
+            for cells in rows:
+                row = dict(zip(header, cells, strict=True))
                 if not self.student or {row["id"], row["submission"]} & set(map(str, self.student)):
                     table.append([lab, *(row[column] for column in columns)])
         return table

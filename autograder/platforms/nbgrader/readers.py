@@ -7,7 +7,10 @@ import psutil
 
 
 def readers(gradebook: Path) -> set[str]:
-    """A name for each such process, which no later process shares."""
+    """Return a name for each other process that has the gradebook open.
+
+    No later process gets the same name.
+    """
     path = str(gradebook.resolve())
     return {
         f"{process.pid}@{process.info['create_time']:.0f}"

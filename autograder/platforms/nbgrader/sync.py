@@ -24,29 +24,29 @@ from autograder.results.standing import LabGrades, Standing
 
 @dataclass(frozen=True)
 class OpenLab:
+    """A lab's records and its gradebook, while no other command can change them."""
+
     records: Records
     _db: Database
 
     def read_in(self) -> None:
-        """Takes what people entered in nbgrader into the log, and changes nothing that they see."""
+        """Take what people entered in nbgrader into the log, and change nothing that they see."""
         self._exchange(write=False)
 
     def sync_marks(self) -> None:
-        """The same, and then writes the log's marks and the reports' scores to the gradebook."""
+        """Read in what people entered, and then write the marks and the scores to the gradebook."""
         self._exchange(write=True)
 
     def sync(self, worksheet: Path | None = None) -> LabGrades:
-        """The same for names and dates too. Returns the grades as they then stand."""
+        """Exchange marks, names and dates with the gradebook. Return the grades as they then stand."""
         self.sync_marks()
         grades = work_out_grades(self.records, worksheet)
         with self._db.transaction():
             course, name = self.records.course, self.records.lab.name
-            is_adopted = course.is_adopted(name)
-            book = (
-                AdoptedGradebook(self._db, course.assignment(name))
-                if is_adopted
-                else Gradebook(self._db, name)
-            )
+            if course.is_adopted(name):
+                book: Gradebook = AdoptedGradebook(self._db, course.assignment(name))
+            else:
+                book = Gradebook(self._db, name)
             if _read_in_dates(book, self.records, grades):
                 grades = work_out_grades(self.records, worksheet)
             _write_dates(book, self.records, grades)
@@ -61,7 +61,7 @@ class OpenLab:
             return
         is_old = upgrade.needs_upgrade(self._db, name)
         if is_old:
-            upgrade.keep_a_copy(self._db, course.root)
+            self._db.copy_once(course.root / upgrade.COPY)
         with self._db.transaction():
             book = Gradebook(self._db, name)
             if is_old:
@@ -88,34 +88,34 @@ class OpenLab:
 
 @contextmanager
 def open_lab(course: Course, lab: str) -> Iterator[OpenLab]:
-    """Until the end, no other command changes the gradebook, the reports or what is made from them."""
-    course.master(lab)  # names a lab that does not exist, before any file is made
+    """Open a lab. Until the end, no other command changes the gradebook, the reports or what they yield."""
+    course.master(lab)  # raises an error for an unknown lab, before any file is made
     with open_database(course.gradebook) as db, closing(Records(course, lab)) as records:
         yield OpenLab(records, db)
 
 
 def register_lab(course: Course, lab: str) -> None:
-    """Makes the gradebook's assignment match the lab, and keeps every mark."""
+    """Make the gradebook's assignment match the lab, and keep every mark."""
     with open_lab(course, lab) as opened:
         opened.sync_marks()
 
 
 def _in_the_gradebook(grades: LabGrades) -> list[Standing]:
-    """The standings whose own submission has scores. nbgrader knows no groups."""
+    """Return the standings whose own submission has scores. nbgrader knows no groups."""
     return [
         standing for standing in grades.standings if standing.scores and standing.id == standing.submission
     ]
 
 
 def _our_dates(records: Records, grades: LabGrades) -> dict[str, float | None]:
-    """The due date and each extension, by course.toml."""
+    """Return the due date and each extension, by course.toml."""
     due = due_date(records.course.settings, records.lab.name)
     extensions = {standing.id: extension_seconds(standing) for standing in _in_the_gradebook(grades)}
     return {WHOLE_LAB: due.timestamp() if due else None, **extensions}
 
 
 def _read_in_dates(book: Gradebook, records: Records, grades: LabGrades) -> bool:
-    """Logs the dates that someone changed in nbgrader, and says whether there were any."""
+    """Log the dates that someone changed in nbgrader, and tell whether there were any."""
     noted, rows = book.noted_dates(), book.submissions()
     with records.writing() as entries:
         for submission, ours in _our_dates(records, grades).items():
@@ -126,7 +126,7 @@ def _read_in_dates(book: Gradebook, records: Records, grades: LabGrades) -> bool
 
 
 def _write_dates(book: Gradebook, records: Records, grades: LabGrades) -> None:
-    """Writes names, times and penalties. A date that a person set stays until course.toml answers it."""
+    """Write names, times and penalties. A date that a person set stays until course.toml answers it."""
     dates = _our_dates(records, grades)
     for submission, ours in dates.items():
         if entry := unanswered(records.log, submission, ours):

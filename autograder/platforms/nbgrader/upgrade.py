@@ -1,11 +1,7 @@
 """Takes a lab from the first release, which kept its marks in nbgrader's gradebook, into the log."""
 
 import hashlib
-import os
-import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing
-from pathlib import Path
 from urllib.parse import unquote
 
 from autograder.platforms.nbgrader.database import Database
@@ -23,23 +19,14 @@ _ANSWERS = "SELECT student, name, digest, current, manual_score, extra_credit, c
 
 
 def needs_upgrade(db: Database, lab: str) -> bool:
+    """Tell whether the gradebook still has the first release's bookkeeping for a lab."""
     if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'autograder_import'").fetchall():
         return False
     return bool(db.execute("SELECT 1 FROM autograder_import WHERE lab = ?", (lab,)).fetchall())
 
 
-def keep_a_copy(db: Database, root: Path) -> None:
-    """Copies the gradebook as the first release left it, once."""
-    if not (root / COPY).exists():
-        partial = root / f"{COPY}.partial"
-        partial.unlink(missing_ok=True)
-        with closing(sqlite3.connect(partial)) as copy:
-            db.backup(copy)
-        os.replace(partial, root / COPY)
-
-
 def upgrade(book: Gradebook, records: Records) -> None:
-    """Appends all of the lab's marks to the log in one transaction, and then drops the old bookkeeping."""
+    """Append all of the lab's marks to the log in one transaction, and then drop the old bookkeeping."""
     records.course.remember_releases(book.lab)
     with records.writing() as entries:
         if not records.log.is_upgraded:
@@ -50,8 +37,10 @@ def upgrade(book: Gradebook, records: Records) -> None:
 
 
 def _entries(book: Gradebook, records: Records) -> Iterator[Entry]:
-    rows, versions, set_aside = book.rows(), dict[str, dict[str, str]](), set()
-    # Those that were set aside come first, so that each answer's present mark is its latest.
+    rows = book.rows()
+    versions: dict[str, dict[str, str]] = {}
+    set_aside = set()
+    # Marks on earlier versions of an answer come first, so that each answer's present mark is its latest.
     answers = book.db.execute(f"{_ANSWERS} WHERE lab = ? ORDER BY current, rowid", (book.lab,)).fetchall()
     for student, name, digest, is_current, score, extra, comment in answers:
         row, doubt = rows.get(student, {}).get(name), None
@@ -85,7 +74,10 @@ def _entries(book: Gradebook, records: Records) -> Iterator[Entry]:
 
 
 def _filings(book: Gradebook, records: Records, versions: Mapping[str, dict[str, str]]) -> Iterator[Filing]:
-    """A filing for each report. Only one that the gradebook had imported gets its digest, and so counts."""
+    """Yield a filing for each report.
+
+    Only a report that the gradebook had imported gets a digest, and counts.
+    """
     query = "SELECT student, report FROM autograder_import WHERE lab = ?"
     imported = dict(book.db.execute(query, (book.lab,)).fetchall())
     provenance = assumed_provenance(records.course, records.lab)
@@ -107,7 +99,10 @@ def _filings(book: Gradebook, records: Records, versions: Mapping[str, dict[str,
 
 
 def _note_dates(book: Gradebook, records: Records) -> None:
-    """The first release copied course.toml's dates here, so where course.toml has some, they are ours."""
+    """Note the gradebook's dates as the engine's own, where course.toml has such dates.
+
+    The first release copied them from there.
+    """
     settings = records.course.settings.labs.get(book.lab, LabSettings())
     dates = {WHOLE_LAB: book.due()} if settings.due else {}
     if settings.extensions:

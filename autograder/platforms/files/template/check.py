@@ -8,7 +8,7 @@ if __name__ == "__main__":
         sys.exit("This needs Python 3.11 or newer.")
     here = Path(__file__).resolve().parent
     # In place of this folder, so that no file of yours is taken for a library.
-    sys.path[:] = [str(here / ".checks"), *(each for each in sys.path if Path(each).resolve() != here)]
+    sys.path[:] = [str(here / ".checks"), *(path for path in sys.path if Path(path).resolve() != here)]
     from autograder.student.classroom import main
 
     sys.exit(main(here, here / ".checks"))
