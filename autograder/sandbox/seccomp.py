@@ -29,7 +29,8 @@ _ALLOWED = """
 """.split()
 _CLONE_THREAD, _CLONE_NAMESPACES = 0x10000, 0x7E020000
 _IOCTLS = (0x5401, 0x5413, 0x5421, 0x5450, 0x5451)  # TCGETS, TIOCGWINSZ, FIONBIO, FIONCLEX, FIOCLEX
-_FCNTLS = (0, 1, 2, 3, 4, 1030)  # duplicate a descriptor, or get and set its flags
+_FCNTLS = (0, 1, 2, 3, 4, 5, 1030)  # duplicate a descriptor, get and set its flags, or ask for its lock
+_F_SETLK = 6
 
 
 def available() -> bool:
@@ -72,6 +73,8 @@ def compile_filter(may_fork: bool) -> bytes:
         allow("ioctl", sc.Arg(1, sc.EQ, request))
     for command in _FCNTLS:
         allow("fcntl", sc.Arg(1, sc.EQ, command))
+    # SQLite reads no file that it can't lock. The call succeeds and takes no lock, so it holds up nobody.
+    rules.add_rule(sc.ERRNO(0), "fcntl", sc.Arg(1, sc.EQ, _F_SETLK))
     for option in (libc.PR_SET_NAME, libc.PR_GET_NAME):
         allow("prctl", sc.Arg(0, sc.EQ, option))
     allow("prctl", sc.Arg(0, sc.EQ, libc.PR_SET_PDEATHSIG), sc.Arg(1, sc.EQ, signal.SIGKILL))

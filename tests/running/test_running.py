@@ -118,6 +118,18 @@ def test_a_check_that_changes_a_data_file_does_not_disturb_the_next(solved, grad
     assert scores(grade(solved(share=share))) == [2, 4, 3]
 
 
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_an_answer_can_keep_its_data_in_an_sqlite_file(solved, grade, journal):
+    code = f"""import sqlite3
+db = sqlite3.connect("doses.db")
+db.execute("PRAGMA journal_mode = {journal}")
+db.execute("CREATE TABLE given (dose)")
+db.executemany("INSERT INTO given VALUES (?)", [(dose,) for dose in doses])
+db.commit()
+total = sqlite3.connect("doses.db").execute("SELECT sum(dose) FROM given").fetchone()[0]"""
+    assert grade(solved(total=code)).score == 9
+
+
 def test_each_cell_reports_its_error_or_last_value(shared_ward):
     course = shared_ward.course
     sources = [
