@@ -32,12 +32,15 @@ _READ_STDERR = Step(
 )
 _WRITEFILE = re.compile(r"\s*%%(?:write)?file +(-a +|--append +)?[\"']?([^\n]+?)[\"']? *\n(.*)", re.DOTALL)
 # The magics that change what later cells see. Other magics, and shell lines, do nothing.
+_SCRIPT, _FOLDER = r"""["']?([^\s"']+\.py)["']?""", r"""["']?([^\s"']+)["']?"""
 _LINE_MAGICS = {
-    r"%run +-i +(\S+\.py)": r'exec(open("\1").read())',
-    r"%run +(\S+\.py)": r'globals().update(__import__("runpy").run_path("\1", run_name="__main__"))',
-    r"%cd +(\S+)": r'__import__("os").chdir("\1")',
+    rf"%run +-i +{_SCRIPT}": r'exec(open("\1").read())',
+    rf"%run +{_SCRIPT}": r'globals().update(__import__("runpy").run_path("\1", run_name="__main__"))',
+    rf"%cd +{_FOLDER}": r'__import__("os").chdir("\1")',
     r"%pylab\b.*": "import matplotlib, numpy, pylab; from pylab import *; from numpy import *",
 }
+# In a cell of one line, Jupyter takes a magic without its `%`. These are the ones that change something.
+_BARE_MAGIC = re.compile(r"(cd|run|mkdir|rmdir|cp|mv|rm) +(-\w+ +)?[\w.\"'~][^\n=]*")
 _SHOWS_ONLY = re.compile(
     r"[!%](pip3?|conda|ls|cat|head|tail|pwd|echo|wc|which|nvidia-smi|python3? (-m pip|--version))\b[^>]*"
     r"|%%?(matplotlib|config|(re)?load_ext|autoreload|timeit|whos?|html|latex|markdown)\b.*|\?.*|.*\?"
@@ -128,8 +131,14 @@ def _without_magics(source: str) -> str:
         text = body.removesuffix("\n") + "\n"
         write = f"with open({path!r}, {mode!r}) as _file: _file.write({text!r})"
         return f"{write}\n__import__('importlib').invalidate_caches()"
+    if _BARE_MAGIC.fullmatch(source.strip()) and not _is_python(source.strip()):
+        source = "%" + source.strip()
     if "%" not in source:
         return source
     for magic, code in _LINE_MAGICS.items():
         source = re.sub(rf"^{magic} *$", code, source, flags=re.MULTILINE)
     return source
+
+
+def _is_python(source: str) -> bool:
+    return all(part.body is not None for part in parts_of(source))

@@ -236,12 +236,25 @@ def test_a_cell_runs_as_far_as_it_would_in_jupyter(adopted, grade, code, score):
 
 
 @pytest.mark.parametrize(
+    "code", ["%run mine.py", "%run -i 'mine.py'", "run mine.py", "%cd 'data'", "cd data"]
+)
+def test_a_magic_works_with_quotes_and_without_its_sign(adopted, grade, build, code):
+    _, cell = build
+    answer = "import os\nmean = 4 if os.path.exists('doses.txt') else from_script"
+    notebook = adopted.handed_out("sums", mean_cell=answer)
+    notebook["cells"].insert(2, cell("code", code))
+    report = grade({"sums.ipynb": notebook, "mine.py": "from_script = 4"})
+    assert (scores(report), report.doubts) == (FULL, [])
+
+
+@pytest.mark.parametrize(
     ("code", "doubt"),
     [
         ("import not_installed\nmean = 4", "raised ModuleNotFoundError"),
         ("found = !echo 4\nmean = int(found[0])", "has `found = !echo 4`"),
         ("!echo 4 > mean.txt\nmean = int(open('mean.txt').read())", "has `!echo 4 > mean.txt`"),
         ("%%bash\necho 4", "has `%%bash`"),
+        ("mv mean.txt data", "has `%mv mean.txt data`"),
         ("mean = _", "history"),
         ("!pip install x\n%matplotlib inline\nlen?\n%time mean = (3\n% 2)", None),
     ],
