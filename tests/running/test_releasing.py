@@ -108,6 +108,8 @@ def test_the_leak_check_tells_options_from_the_right_one(right, check, leaks):
 
 def test_the_files_reach_every_handout_and_the_students_check_runs(ward, solved, tmp_path):
     ward.save("source/ward/.env", b"for staff")
+    ward.save("source/ward/img/plan.png", b"\x89PNG\r\n")
+    edit(ward, ("# Ward", "# Ward ![plan](img/plan.png)"))
     course = ward.course
     with staged(course, ["ward"]) as stage:
         install(course, ["ward"], stage)
@@ -116,6 +118,7 @@ def test_the_files_reach_every_handout_and_the_students_check_runs(ward, solved,
     write_classroom50(course, "ward", classroom)
     for folder in (ward.root / "release/ward", template, classroom / "checks/files"):
         assert (folder / "data/doses.csv").read_text() == "1000\n-1000\n3000\n"
+        assert (folder / "img/plan.png").read_bytes() == b"\x89PNG\r\n"
         assert not (folder / ".env").exists()
     bundle = zipfile.ZipFile(io.BytesIO(build_zip(course, "ward", "after_due_date")))
     assert "course/source/ward/data/doses.csv" in bundle.namelist()
