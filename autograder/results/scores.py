@@ -73,7 +73,7 @@ def score_of(name: str, maxima: Mapping[str, float], summary: Summary, log: Log)
     elif given is None and answer.auto_score is None:
         hold = "unmarked"
         if answer.is_empty:
-            detail = f"{name} (empty, but the student added other cells)"
+            detail = f"{name} (empty, but the answer may be in another cell)"
     elif earlier and not answer.is_written:
         hold = "unmarked"  # only a person can say whether their override is right for the new code
     return Score(name, version, maxima[name], answer, mark, earlier, given, hold, detail if hold else "")

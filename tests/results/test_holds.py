@@ -64,7 +64,7 @@ def test_an_empty_answer_waits_where_the_student_added_prose_elsewhere(term):
     notebook["cells"].insert(1, {"cell_type": "markdown", "metadata": {}, "source": "One outlier drags it."})
     term.hand_in("s01", notebook=notebook)
     term.grade()
-    assert "reflection_1 (empty, but the student added other cells)" in term.holds("s01")["unmarked"]
+    assert "reflection_1 (empty, but the answer may be in another cell)" in term.holds("s01")["unmarked"]
     assert "One outlier drags it." in (term.root / "autograded/s01/toy/toy.ipynb").read_text()
     term.mark("s01", "reflection_1", 4)
     term.clear("s01")

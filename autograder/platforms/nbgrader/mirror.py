@@ -50,7 +50,7 @@ def _write_row(
     manual = score.given
     hint = "No response." if score.answer.is_written and score.answer.is_empty else None
     if score.answer.is_empty and score.answer.auto_score is None:
-        hint = "Empty, but the student added other cells."
+        hint = "Empty, but the answer may be in another cell."
     if score.earlier and score.hold:
         before = points_given(score.earlier, log)
         hint = f"Rewritten. The earlier answer got {points(before or 0)}. {score.earlier.comment}".strip()
