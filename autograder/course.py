@@ -47,6 +47,11 @@ class Course:
         """The file of nbgrader's gradebook."""
         return self.nbgrader.gradebook if self.settings.adopted else self.root / "gradebook.db"
 
+    @property
+    def roster_path(self) -> Path:
+        """The roster's file, which may not exist."""
+        return self.root / (self.settings.roster or "roster.csv")
+
     def is_adopted(self, lab: str) -> bool:
         """Tell whether a lab is an nbgrader assignment, whose checks are its own test cells."""
         if not self.settings.adopted or (self.root / "tests" / "hidden" / lab).is_dir():
@@ -145,7 +150,7 @@ class Course:
 
     def runs(self, lab: str) -> bool:
         """Tell whether the lab's notebooks are run from the top."""
-        return lab in self.settings.labs and self.settings.labs[lab].run
+        return self.settings.of_lab(lab).run
 
     def releases(self, lab: str) -> dict[str, Lab]:
         """Return each version of a lab by its digest: the master's, the one in release/, and those kept."""

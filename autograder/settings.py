@@ -115,16 +115,20 @@ class Settings(Section):
     total: TotalPolicy = TotalPolicy()
     labs: dict[str, LabSettings] = {}
 
+    def of_lab(self, lab: str) -> LabSettings:
+        """Return the keys under [labs.LAB], or their defaults."""
+        return self.labs.get(lab, LabSettings())
+
     def limits_of(self, lab: str) -> Limits:
         """Return a lab's limits. Its exercises may share a worker, so the most memory that any gets holds."""
-        own = self.labs.get(lab, LabSettings())
+        own = self.of_lab(lab)
         limits = self.limits.model_copy(update=own.limits.model_dump(exclude_unset=True))
         memory = [exercise.memory_mb or 0 for exercise in own.exercise_limits.values()]
         return limits.model_copy(update={"memory_mb": max([limits.memory_mb, *memory])})
 
     def exercise_seconds(self, lab: str) -> dict[str, float]:
         """Return the time limits of those exercises of a lab that have their own."""
-        stated = self.labs.get(lab, LabSettings()).exercise_limits
+        stated = self.of_lab(lab).exercise_limits
         return {name: limits.cpu_seconds for name, limits in stated.items() if limits.cpu_seconds}
 
     def local(self, moment: datetime) -> datetime:

@@ -85,7 +85,7 @@ def _exercise_problems(course: Course, lab: str, master: Notebook) -> Iterator[s
             read_known(course.suites(lab), name, solution)
         except CourseError as error:
             yield str(error)
-    limited = course.settings.labs[lab].exercise_limits if lab in course.settings.labs else {}
+    limited = course.settings.of_lab(lab).exercise_limits
     for name in sorted(limited.keys() - solved.keys()):
         yield f"course.toml has labs.{lab}.exercise_limits.{name}, and {lab} has no such exercise."
 

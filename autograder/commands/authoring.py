@@ -104,27 +104,27 @@ def audit(
     columns += ["idle unpaid"] if by_mistakes else []
     columns += ["pairs in order"] if pairs else []
     chosen = {lab: course.lab(lab).names for lab in labs or course.lab_names}
-    for name in set(exercise or ()).difference(*chosen.values()):
-        raise CourseError(f"There is no exercise {name!r} in {' or '.join(chosen)}.")
+    if unknown := set(exercise or ()).difference(*chosen.values()):
+        raise CourseError(f"There is no exercise {min(unknown)!r} in {' or '.join(chosen)}.")
     sound = True
     for lab, names in chosen.items():
         audits = [Audit(name) for name in names if not exercise or name in exercise]
         with Grader(course, lab, offered(), jobs=jobs) as grader:
-            for each in audits:
+            for audit in audits:
                 for seed in range(grader.seed, grader.seed + seeds):
-                    audit_answers(grader, each, seed)
+                    audit_answers(grader, audit, seed)
                 if mutants:
-                    audit_mutants(grader, each, grader.seed)
+                    audit_mutants(grader, audit, grader.seed)
                 if by_mistakes:
-                    audit_idle_answers(grader, each, grader.seed)
-                    audit_pairs(grader, each, grader.seed, pairs)
-        table(
-            [lab, *columns], [[each.exercise, *(each.row()[title] for title in columns)] for each in audits]
-        )
-        for each in audits:
-            for detail in each.details if verbose else ():
-                say(f"{each.exercise}, {detail}")
-            for text in each.problems:
-                problem(f"{each.exercise}, {text}")
+                    audit_idle_answers(grader, audit, grader.seed)
+                    audit_pairs(grader, audit, grader.seed, pairs)
+        rows = [[audit.exercise, *(audit.row()[title] for title in columns)] for audit in audits]
+        table([lab, *columns], rows)
+        for audit in audits:
+            if verbose:
+                for detail in audit.details:
+                    say(f"{audit.exercise}, {detail}")
+            for text in audit.problems:
+                problem(f"{audit.exercise}, {text}")
                 sound = False
     raise typer.Exit(0 if sound else 1)

@@ -136,7 +136,7 @@ def return_(
 def _roster(course: "Course", path: Path | None) -> list["Student"]:
     from autograder.results.roster import read_roster
 
-    path = path or course.root / (course.settings.roster or "roster.csv")
+    path = path or course.roster_path
     if not path.is_file():
         raise CourseError(f"There is no roster at {path}. Save one there, with a column github_username.")
     students = read_roster(path)
@@ -150,7 +150,7 @@ def _teams(course: "Course", lab: str, students: list["Student"], only: Sequence
     from autograder.results.groups import lab_groups
     from autograder.results.roster import id_key
 
-    named = {id_key(name): each for each in students for name in (each.id, each.github) if name}
+    named = {id_key(name): student for student in students for name in (student.id, student.github) if name}
     for name in only or ():
         if id_key(name) not in named:
             raise CourseError(f"The roster has no student with the id or GitHub user name {name!r}.")

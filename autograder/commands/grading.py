@@ -102,8 +102,9 @@ def grade_paths(
         # On their way to the gradebook, reports wait on disk: a large class's would take hundreds of MB.
         folder = out or stack.enter_context(course.scratch("reports"))
         files = grade_into(folder, course, lab, submissions, options, watch)
-        for file in files if verbose else ():
-            _explain(ruled_report(read_report(file), rulings))
+        if verbose:
+            for file in files:
+                _explain(ruled_report(read_report(file), rulings))
         table(["student", "status", f"score of {described.max_score:g}", "what to look at"], rows)
         if shard:
             finish_shard(folder, shard, submissions)
@@ -128,9 +129,9 @@ def _parse_shard(text: str, out: Path | None) -> tuple[int, int]:
 def _row(report: "Report") -> list[str]:
     if report.score is None:
         return [report.student, report.status, "", " ".join(report.notes)]
-    faulty = [each for each in report.exercises if each.outcome in ("partial", "failed")]
-    lost = [f"{each.name} {each.score:g}/{each.max_score:g}" for each in faulty]
-    if skipped := sum(each.outcome == "not_attempted" for each in report.exercises):
+    faulty = [exercise for exercise in report.exercises if exercise.outcome in ("partial", "failed")]
+    lost = [f"{exercise.name} {exercise.score:g}/{exercise.max_score:g}" for exercise in faulty]
+    if skipped := sum(exercise.outcome == "not_attempted" for exercise in report.exercises):
         lost.append(f"{skipped} not attempted")
     return [report.student, report.status, f"{report.score:g}", ", ".join(lost)]
 
@@ -149,7 +150,8 @@ def _explain(report: "Report") -> None:
         lines = [*exercise.notes, further_diagnosis(exercise)]
         lines += mistake_texts(exercise)
         failed = [check for check in exercise.checks if check.outcome == "failed" and not check.folded]
-        for check in [] if any(mistake.shown_check for mistake in exercise.mistakes) else failed[:1]:
+        if failed and not any(mistake.shown_check for mistake in exercise.mistakes):
+            check = failed[0]
             lines += [f"Failed: {check.name}", check.message, check.hint and f"Hint:     {check.hint}"]
         for line in filter(None, lines):
             say(textwrap.indent(line, "    | "))

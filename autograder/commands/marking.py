@@ -69,8 +69,8 @@ def markers(
     if add:
         team.add(add, instructor)
     rows = [
-        [one.name, "instructor" if one.is_instructor else "marker", f"/?token={one.token}"]
-        for one in team.markers()
+        [marker.name, "instructor" if marker.is_instructor else "marker", f"/?token={marker.token}"]
+        for marker in team.markers()
     ]
     table(["name", "role", "link, after the server's address"], rows)
 

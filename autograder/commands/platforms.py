@@ -70,9 +70,9 @@ def merge(
     from autograder.report import write_report
 
     reports = merged_reports(folders)
-    for stale in sorted({path.stem for path in out.glob("*.json")} - {each.student for each in reports}):
+    if stale := {path.stem for path in out.glob("*.json")} - {report.student for report in reports}:
         raise CourseError(
-            f"{out} holds {stale}.json, which no shard lists. Remove it, or choose another --out."
+            f"{out} holds {min(stale)}.json, which no shard lists. Remove it, or choose another --out."
         )
     out.mkdir(parents=True, exist_ok=True)
     for report in reports:

@@ -37,7 +37,8 @@ def next_unmarked(lab: str, name: str) -> ResponseReturnValue:
 def pile(lab: str, name: str) -> str:
     """List a question's answers in the order of marking."""
     with at_desk(lab, name) as desk:
-        later = [*desk.guides][[*desk.guides].index(name) + 1 :] if name in desk.guides else []
+        questions = list(desk.guides)
+        later = questions[questions.index(name) + 1 :] if name in questions else []
         following = next((other for other in later if desk.pile(other).waiting), None)
         values = {"pile": desk.pile(name), "key": desk.key, "total": total_text, "following": following}
         return page("pile.html", lab=lab, name=name, is_question=name in desk.guides, **values)
@@ -112,7 +113,7 @@ def _status(desk: Desk, name: str, submission: str, score: Score) -> dict[str, o
     rubric = desk.records.log.rubrics.get(name)
     return {
         "version": score.version,
-        "seen": score.mark.id if score.mark else 0,
+        "seen": score.mark_id,
         "author": score.mark.author if score.mark else "",
         "out_of": score.max_score,
         "total": total_text(score),

@@ -14,9 +14,8 @@ from autograder.master.rubric import Guide, marking_guides
 from autograder.master.versions import solution_version, solutions
 from autograder.results.grades import work_out_grades
 from autograder.results.records import Records
-from autograder.results.scores import Score, score_of
+from autograder.results.scores import Score
 from autograder.results.shelf import Summary
-from autograder.settings import LabSettings
 
 # An open page renews its claim every few seconds, and one in the background every minute.
 CLAIM_SECONDS = 150
@@ -80,8 +79,7 @@ class Desk:
 
     def label(self, submission: str) -> str:
         """Return the student's name and the submission's id."""
-        course = self.records.course
-        roster = course.root / (course.settings.roster or "roster.csv")
+        roster = self.records.course.roster_path
         stamp = (self._shelf_stamp, roster.stat().st_mtime_ns if roster.exists() else None)
         if stamp != self._labels[0]:
             standings = work_out_grades(self.records).standings
@@ -90,12 +88,7 @@ class Desk:
 
     def scores(self, name: str) -> dict[str, Score]:
         """Return the score of each answer to `name`, by submission."""
-        maxima, log = self.records.maxima, self.records.log
-        found = {
-            submission: score_of(name, maxima, summary, log)
-            for submission, summary in self._summaries.items()
-        }
-        return {submission: score for submission, score in found.items() if score}
+        return self.records.scores_for(name, self._summaries)
 
     def pile(self, name: str) -> Pile:
         """Return the answers to `name`, with alike ones next to each other."""
@@ -162,15 +155,12 @@ class Desk:
         folder = self.records.shelf.folder
         log, course = self.records.log, self.records.course
         files = [folder]
-        if groups := course.settings.labs.get(self.lab, LabSettings()).groups:
-            files += [self._root / groups, self._root / (course.settings.roster or "roster.csv")]
+        if groups := course.settings.of_lab(self.lab).groups:
+            files += [self._root / groups, course.roster_path]
         times = [(path, path.stat().st_mtime_ns) for path in files if path.exists()]
-        stamp = (
-            log.last_filing,
-            len(log.all_rulings),
-            times,
-            groups and sum(map(len, log.clearances.values())),
-        )
+        # A clearance can change which of a group's submissions counts.
+        clearances = sum(map(len, log.clearances.values())) if groups else None
+        stamp = (log.last_filing, len(log.all_rulings), times, clearances)
         if stamp != self._shelf_stamp:
             self._summaries = self.records.shelf.summaries()
             if groups:  # a group's work is marked once, however many of them handed it in

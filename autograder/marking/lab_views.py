@@ -89,10 +89,9 @@ def clear(lab: str) -> ResponseReturnValue:
             form.getlist("student"),
             form["reason"],
             marker().name,
-            form["hold"],
-            None,
-            score,
-            form.get("facts"),
+            hold=form["hold"],
+            score=score,
+            facts=form.get("facts"),
         )
         clear_holds(desk.records, wish)
     return redirect(url_for(".holds", lab=lab))
@@ -138,9 +137,10 @@ def student(lab: str, key: str) -> str:
 
 
 def _standing(desk: Desk, grades: LabGrades, key: str) -> Standing:
-    return next((standing for standing in grades.standings if desk.key(standing.id) == key), None) or abort(
-        404
-    )
+    for standing in grades.standings:
+        if desk.key(standing.id) == key:
+            return standing
+    abort(404)
 
 
 def _read_in(lab: str) -> None:

@@ -49,9 +49,10 @@ class Team:
     def find(self, token: str) -> Marker | None:
         """Return the marker whose link has this token, or None."""
         given = token.encode(errors="replace")
-        return next(
-            (marker for marker in self.markers() if hmac.compare_digest(marker.token.encode(), given)), None
-        )
+        for marker in self.markers():
+            if hmac.compare_digest(marker.token.encode(), given):
+                return marker
+        return None
 
     def instructor(self) -> Marker:
         """Return the first instructor. If there is none, the person who runs the command becomes one."""

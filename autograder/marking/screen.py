@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from autograder.lab import Lab
 from autograder.marking.desk import Desk, Pile
 from autograder.pages.feedback import questions_as_asked
 from autograder.pages.notebook import shown_notebook
@@ -37,13 +36,13 @@ def reading(desk: Desk, name: str, submission: str) -> Reading:
     written = next((answer for answer in report.written if answer.name == name), None)
     exercise = next((answer for answer in report.exercises if answer.name == name), None)
     notebook = _notebook(desk, report)
-    position = next((k for k, cell in enumerate(notebook) if cell.name == name), 0)
+    position = next((index for index, cell in enumerate(notebook) if cell.name == name), 0)
     if not written:
         statement = next((cell for cell in reversed(notebook[:position]) if cell.role == "lab"), None)
         question = statement.source if statement and statement.kind == "text" else ""
         own = [cell for cell in notebook if cell.name == name and cell.role == "exercise" and cell.outputs]
         return Reading(report, score, question, None, exercise, own)
-    start = max((k for k in range(position) if notebook[k].role == "answer"), default=0)
+    start = max((index for index in range(position) if notebook[index].role == "answer"), default=0)
     outputs = [cell for cell in notebook[start:position] if cell.outputs and cell.role in ("lab", "edited")]
     return Reading(report, score, questions_as_asked(records, report)[name], written, None, outputs)
 
@@ -68,8 +67,7 @@ def form_state(score: Score) -> dict[str, object]:
 
 def total_text(score: Score) -> str:
     """Return the answer's points as they would count without any hold, such as "3.5 / 5"."""
-    base = score.answer.auto_score if score.given is None else score.given
-    return f"{'–' if base is None else points(base + score.extra_credit)} / {points(score.max_score)}"
+    return f"{'–' if score.so_far is None else points(score.so_far)} / {points(score.max_score)}"
 
 
 def used_comments(pile: Pile) -> list[str]:
@@ -80,7 +78,6 @@ def used_comments(pile: Pile) -> list[str]:
 
 def _notebook(desk: Desk, report: Report) -> list[ShownCell]:
     filing = desk.records.log.filing(report.student)
-    lab: Lab = (
-        desk.records.release(filing.provenance.release) if filing and filing.provenance else desk.records.lab
-    )
-    return shown_notebook(report, lab)
+    if filing and filing.provenance:
+        return shown_notebook(report, desk.records.release(filing.provenance.release))
+    return shown_notebook(report, desk.records.lab)

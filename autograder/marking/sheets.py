@@ -61,8 +61,10 @@ def write_sheet(desk: Desk, name: str, everything: bool) -> tuple[Path, Path, in
         score = pile.scores[submission]
         mark = score.mark
         met = ["x" if mark and item.id in (mark.items or ()) else "" for item in rubric.items]
-        typed = None if not mark else 0 if mark.items == () and mark.score is None else mark.score
-        facts = [name, desk.key(submission), score.version, mark.id if mark else 0, f"{score.max_score:f}"]
+        typed = mark.score if mark else None
+        if mark and mark.items == () and mark.score is None:
+            typed = 0  # it meets no item, which an empty row could not show
+        facts = [name, desk.key(submission), score.version, score.mark_id, f"{score.max_score:f}"]
         ticket = "for " + "/".join(map(str, [*facts, _items_stamp(rubric)]))
         words = score.answer.words[:_MAX_CELL_CHARACTERS]
         rows.append([number, words, *met, typed, score.comment, "x" if mark and mark.flagged else "", ticket])
@@ -100,8 +102,10 @@ def import_sheet(desk: Desk, path: Path, author: str) -> Imported:
         except CourseError as error:
             imported.problems.append(str(table.error(row, str(error))))
         else:
-            imported.saved += is_saved
-            imported.unchanged += not is_saved
+            if is_saved:
+                imported.saved += 1
+            else:
+                imported.unchanged += 1
     return imported
 
 

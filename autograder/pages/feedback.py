@@ -1,7 +1,7 @@
 """One self-contained page a student, made only of their report, their marks and the questions as asked."""
 
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -51,7 +51,8 @@ def group_page(records: Records, grades: LabGrades, members: Sequence[Standing])
 def grades_differ(members: Sequence[Standing]) -> bool:
     """Tell whether slip days, an adjustment or an excuse set the members of a group apart."""
     own = {
-        (each.lateness.percent, each.adjustment, each.is_excused, each.knows_slip_days) for each in members
+        (member.lateness.percent, member.adjustment, member.is_excused, member.knows_slip_days)
+        for member in members
     }
     return len(own) > 1
 
@@ -83,14 +84,15 @@ def write_pages(records: Records, grades: LabGrades) -> None:
         outdated.unlink()
 
 
-def write_zip(records: Records, grades: LabGrades, path: Path, name_of: Callable[[Standing], str]) -> None:
-    """Write each student's page into one zip, under the name that `name_of` gives it."""
+def write_zip(records: Records, grades: LabGrades, path: Path, names: Mapping[str, str]) -> None:
+    """Write each student's page into one zip. `names` gives other file names, by a standing's id."""
     partial = path.with_name(f".{path.name}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
         for standing in grades.standings:
             if standing.has_feedback:
-                archive.writestr(name_of(standing), feedback_page(records, grades, standing))
+                name = names.get(standing.id, standing.page_name)
+                archive.writestr(name, feedback_page(records, grades, standing))
     partial.replace(path)
 
 

@@ -41,7 +41,7 @@ def marking(records: Records, standing: Standing, name: str, value: float, autho
     score = current_score(records, submission, name)
     extra = score.mark.extra_credit if score.mark and score.hold != "invalid mark" else None
     mark = revised(score, submission, author, score=value, extra_credit=extra, flagged=False, reason=reason)
-    return checked(records, mark, score.mark.id if score.mark else 0)
+    return checked(records, mark, score.mark_id)
 
 
 def _confirmed(records: Records, standing: Standing, score: Score, author: str, reason: str) -> Mark:
@@ -57,6 +57,6 @@ def _confirmed(records: Records, standing: Standing, score: Score, author: str, 
         changes["score"] = 0
     try:
         mark = revised(score, standing.submission or standing.id, author, **changes)
-        return checked(records, mark, score.mark.id if score.mark else 0)
+        return checked(records, mark, score.mark_id)
     except CourseError as error:
         raise CourseError(f"{score.name} of {standing.label} can't count as it stands. {error}") from error

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 
 from autograder.errors import CourseError
 from autograder.files import write_whole
@@ -60,7 +59,8 @@ def file_reports(
                 update={"student": spellings.get(folded(report.student), report.student)}
             )
         submission, earlier = report.student, _earlier(records, report.student)
-        filed.known += submission in records.log.filings
+        if submission in records.log.filings:
+            filed.known += 1
         if earlier and _is_a_fault_on_the_same_file(report, earlier.report):
             filed.kept.append(submission)
             continue
@@ -85,15 +85,12 @@ def file_reports(
     if filings:
         course.remember_releases(lab.name)
     for filing in filings:
-        _put_in_place(stage, records.shelf.path(filing.submission))
+        path = records.shelf.path(filing.submission)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(stage / path.name, path)
     with records.writing() as entries:
         entries += filings
     return filed
-
-
-def _put_in_place(stage: Path, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    os.replace(stage / path.name, path)
 
 
 def _earlier(records: Records, submission: str) -> Summary | None:

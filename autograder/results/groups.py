@@ -10,7 +10,6 @@ from autograder.errors import CourseError
 from autograder.results.matching import index, names_of
 from autograder.results.roster import Student, id_key
 from autograder.results.tables import Row, Table, read_table
-from autograder.settings import LabSettings
 
 _HEADINGS = {
     "group": ("group", "group name", "team", "team name"),
@@ -30,7 +29,7 @@ class Group:
 
 def lab_groups(course: Course, lab: str, roster: Sequence[Student]) -> list[Group]:
     """Return the groups of the table that course.toml names for this lab. Whoever is in none works alone."""
-    path = course.settings.labs.get(lab, LabSettings()).groups
+    path = course.settings.of_lab(lab).groups
     return read_groups(course.root / path, roster) if path else []
 
 

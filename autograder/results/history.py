@@ -21,7 +21,8 @@ class Event:
 
 def history_of(log: Log, submission: str, shared: str | None = None) -> list[Event]:
     """List each file, mark and clearance, oldest first, also those of a partner's `shared` submission."""
-    events, file = history_of(log, shared) if shared and shared != submission else [], None
+    events = history_of(log, shared) if shared and shared != submission else []
+    file = None
     for filing in log.filings.get(submission, ()):
         what = "Graded again." if filing.file == file else f"Graded the file {filing.file[:8]}."
         events.append(Event(filing.id, filing.time, filing.author, "the submission", what))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from autograder.report import Receipt
-from autograder.settings import Extension, LabSettings, Settings
+from autograder.settings import Extension, Settings
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Lateness:
 
 def due_date(settings: Settings, lab: str) -> datetime | None:
     """Return the lab's due date in the course's time zone, or None."""
-    due = settings.labs.get(lab, LabSettings()).due
+    due = settings.of_lab(lab).due
     return due and settings.local(due)
 
 

@@ -30,8 +30,7 @@ def parse_points(text: str) -> float | None:
 
 def current_score(records: Records, submission: str, name: str) -> Score:
     """Return where an answer stands now. Raise an error if it can't be marked."""
-    if name not in records.maxima:
-        raise CourseError(f"{records.lab.name} has no {name!r}. It has: {', '.join(records.maxima)}.")
+    _require_name(records, name)
     try:
         score = score_of(name, records.maxima, records.shelf.summary(submission), records.log)
     except FileNotFoundError:
@@ -49,17 +48,16 @@ def checked(records: Records, mark: Mark, seen: int) -> Mark:
     score = current_score(records, mark.submission, mark.name)
     if mark.version not in records.log.names_of_version(mark.submission, score.version):
         raise StaleMark("The student has handed in another answer since you read this one.")
-    if (score.mark.id if score.mark else 0) != seen:
+    if score.mark_id != seen:
         raise StaleMark(f"{score.mark.author if score.mark else 'Someone'} has marked this answer meanwhile.")
     if mark.out_of != score.max_score:
         raise StaleMark(f"The answer is out of {points(score.max_score)} now.")
     if mark.score is not None and not 0 <= mark.score <= score.max_score:
         raise CourseError(f"The score must be from 0 to {points(score.max_score)}, not {points(mark.score)}.")
-    most = math.inf if mark.confirmed else usual_extra_credit(mark.name, records.maxima)
+    usual = usual_extra_credit(mark.name, records.maxima)
+    most = math.inf if mark.confirmed else usual
     if not 0 <= (mark.extra_credit or 0) <= most:
-        raise CourseError(
-            f"Extra credit must be from 0 to {points(usual_extra_credit(mark.name, records.maxima))}."
-        )
+        raise CourseError(f"Extra credit must be from 0 to {points(usual)}.")
     if len(mark.comment) > MAX_COMMENT_CHARACTERS:
         raise CourseError(f"A comment has at most {MAX_COMMENT_CHARACTERS:,} characters.")
     return mark
@@ -74,8 +72,7 @@ def revised(score: Score, submission: str, author: str, /, **changes: object) ->
 
 def rescale(records: Records, name: str, author: str) -> int:
     """Scale the marks that were given out of other points than `name` has today. Return how many."""
-    if name not in records.maxima:
-        raise CourseError(f"{records.lab.name} has no {name!r}. It has: {', '.join(records.maxima)}.")
+    _require_name(records, name)
     most = records.maxima[name]
     with records.writing() as entries:
         marks = [mark for mark in _last_of_each_version(records, name) if 0 < mark.out_of != most]
@@ -108,6 +105,11 @@ def move_marks(records: Records, old: str, new: str, author: str) -> int:
             moved.insert(0, Rubric(author=author, name=new, out_of=rubric.out_of, items=rubric.items))
         entries += [*moved, Move(author=author, old=old, new=new)]
     return len(marks)
+
+
+def _require_name(records: Records, name: str) -> None:
+    if name not in records.maxima:
+        raise CourseError(f"{records.lab.name} has no {name!r}. It has: {', '.join(records.maxima)}.")
 
 
 def _last_of_each_version(records: Records, name: str) -> Sequence[Mark]:

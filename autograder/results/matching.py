@@ -47,16 +47,18 @@ def match(
             known = [by_any.get(id_key(alias)) for alias in (f"Participant {key}", *aliases)]
             # A roster's student with another address is a namesake.
             has_address = any("@" in alias for alias in aliases)
-            return next(filter(None, known), [each for each in named if not (has_address and each.email)])
+            named = [student for student in named if not (has_address and student.email)]
+            return next(filter(None, known), named)
         if receipt.platform == "canvas":
             # The roster's ids may be Canvas's, or a university's that equal them by chance.
-            numbered = [each for each in by_id.get(key, []) if each in by_name.get(name, [each])]
-            return by_canvas.get(key) or [each for each in numbered or named if not each.canvas]
+            numbered = [student for student in by_id.get(key, []) if student in by_name.get(name, [student])]
+            return by_canvas.get(key) or [student for student in numbered or named if not student.canvas]
         if receipt.platform == "github":
-            return by_github.get(key) or [each for each in by_id.get(key, []) if not each.github]
+            return by_github.get(key) or [student for student in by_id.get(key, []) if not student.github]
         return by_id.get(key) or by_any.get(key) or by_mailbox.get(key, [])
 
-    return {each: found[0] for each in receipts if len(found := candidates(each, receipts[each])) == 1}
+    found = {submission: candidates(submission, receipt) for submission, receipt in receipts.items()}
+    return {submission: students[0] for submission, students in found.items() if len(students) == 1}
 
 
 def _spellings(student: Student) -> list[str]:

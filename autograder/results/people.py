@@ -37,7 +37,7 @@ class Worksheet:
 
 def lab_worksheet(course: Course, lab: str, path: Path | None = None) -> Worksheet:
     """Read `path`, or else the worksheet that course.toml names. Empty if there is neither."""
-    settings, zone = course.settings.labs.get(lab, LabSettings()), course.settings.timezone or UTC
+    settings, zone = course.settings.of_lab(lab), course.settings.timezone or UTC
     path = path or (settings.worksheet and course.root / settings.worksheet)
     if not path:
         return Worksheet({}, {})
@@ -48,13 +48,13 @@ def lab_worksheet(course: Course, lab: str, path: Path | None = None) -> Workshe
 
 def course_roster(course: Course) -> list[Student]:
     """Read the course's roster. Return no students if it has none."""
-    path = course.root / (course.settings.roster or "roster.csv")
+    path = course.roster_path
     return read_roster(path) if course.settings.roster or path.exists() else []
 
 
 def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], worksheet: Worksheet) -> People:
     """Return a standing for each submission, and then one for each student of the roster who has none."""
-    settings, roster = course.settings.labs.get(lab, LabSettings()), course_roster(course)
+    settings, roster = course.settings.of_lab(lab), course_roster(course)
     groups = lab_groups(course, lab, roster)
     people = _matched(receipts, roster or _named_students(groups, settings), worksheet.aliases, bool(roster))
     people = _with_arrangements(people, groups, settings, lab)
@@ -119,8 +119,11 @@ def _matched(
         student, is_moodle = owners.get(submission), receipt.platform == "moodle"
         aliases = participants.get(submission, ()) if is_moodle else ()
         known_as = (submission, *aliases, *(names_of(student) if student else ()))
-        # Moodle numbers its participants anew for each assignment.
-        person = id_key(student.id) if student else None if has_roster or is_moodle else id_key(submission)
+        person = None
+        if student:
+            person = id_key(student.id)
+        elif not (has_roster or is_moodle):  # Moodle numbers its participants anew for each assignment
+            person = id_key(submission)
         people.append(Standing(submission, student, receipt, known_as, submission, person))
     present, taken = set(owners.values()), set(map(folded, receipts))
     for student in students:

@@ -1,7 +1,7 @@
 """All that is stored about one lab: its reports and its log."""
 
 import getpass
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from autograder.course import Course
@@ -11,7 +11,7 @@ from autograder.results.entries import Entry, Ruling
 from autograder.results.log import Log
 from autograder.results.ruled import ruled_report
 from autograder.results.scores import Score, lab_maxima, score_of, scores_of
-from autograder.results.shelf import Shelf, reports_folder
+from autograder.results.shelf import Shelf, Summary, reports_folder
 from autograder.results.store import Store, store_path
 
 
@@ -69,12 +69,10 @@ class Records:
         """Return the score of each of a submission's answers, by name."""
         return scores_of(self.lab, self.shelf.summary(submission), self.log)
 
-    def scores_for(self, name: str) -> dict[str, Score]:
-        """Return the score of each answer to one exercise or question, by submission."""
-        summaries = self.shelf.summaries().items()
-        found = {
-            submission: score_of(name, self.maxima, summary, self.log) for submission, summary in summaries
-        }
+    def scores_for(self, name: str, among: Mapping[str, Summary] | None = None) -> dict[str, Score]:
+        """Return the score of each answer to `name` by submission, in all reports or just `among` these."""
+        summaries = self.shelf.summaries() if among is None else among
+        found = {key: score_of(name, self.maxima, summary, self.log) for key, summary in summaries.items()}
         return {submission: score for submission, score in found.items() if score}
 
     def close(self) -> None:

@@ -39,7 +39,8 @@ def rescores(records: Records, rubric: Rubric, items: Sequence[RubricItem]) -> l
         if mark and mark.items is not None and mark.score is None:
             before = rubric_total(rubric.items, mark.items, mark.out_of)
             after = rubric_total(items, mark.items, mark.out_of)
-            found += [Rescore(submission, before, after)] if before != after else []
+            if before != after:
+                found.append(Rescore(submission, before, after))
     return found
 
 

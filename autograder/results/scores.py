@@ -28,8 +28,18 @@ class Score:
     @property
     def value(self) -> float | None:
         """The points that count; None while the answer is held."""
+        return None if self.hold else self.so_far
+
+    @property
+    def so_far(self) -> float | None:
+        """The points as they would count without any hold; None if the answer has none yet."""
         base = self.answer.auto_score if self.given is None else self.given
-        return None if self.hold or base is None else base + self.extra_credit
+        return None if base is None else base + self.extra_credit
+
+    @property
+    def mark_id(self) -> int:
+        """The id of the mark in the log, or 0 for no mark."""
+        return self.mark.id if self.mark else 0
 
     @property
     def extra_credit(self) -> float:

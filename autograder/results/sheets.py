@@ -36,24 +36,24 @@ def plain_sheet(grades: LabGrades) -> Sheet:
     header = ["id", "name", "email", "submission", "score", "max_score", "status", "code", "written"]
     further = _further_columns(grades.standings)
     rows: list[list[Value]] = [[*header, "penalty", "days_late", "submitted_at", *further, *code, *written]]
-    for each in grades.standings:
-        student, late = each.student, each.lateness
+    for standing in grades.standings:
+        student, late = standing.student, standing.lateness
         rows.append(
             [
-                student.id if student else each.id,
-                each.name,
+                student.id if student else standing.id,
+                standing.name,
                 student.email if student else "",
-                each.submission,
-                each.final,
+                standing.submission,
+                standing.final,
                 grades.max_score,
-                each.status,
-                each.subtotal(code),
-                each.subtotal(written),
-                None if each.final is None else each.penalty,
-                late.days if each.is_scored and "lateness" not in each.holds else None,
+                standing.status,
+                standing.subtotal(code),
+                standing.subtotal(written),
+                None if standing.final is None else standing.penalty,
+                late.days if standing.is_scored and "lateness" not in standing.holds else None,
                 late.submitted_at.isoformat(timespec="seconds") if late.submitted_at else None,
-                *(cell(each) for cell in further.values()),
-                *(each.subtotal([name]) for name in (*code, *written)),
+                *(cell(standing) for cell in further.values()),
+                *(standing.subtotal([name]) for name in (*code, *written)),
             ]
         )
     return Sheet(rows, gaps_of(grades.standings))
@@ -67,9 +67,11 @@ def _further_columns(standings: Sequence[Standing]) -> dict[str, Callable[[Stand
     if any(standing.adjustment for standing in standings):
         columns["adjustment"] = lambda standing: standing.adjustment
     if any(standing.lateness.slip_days_left is not None for standing in standings):
-        columns["slip_days_used"] = lambda each: each.lateness.slip_days if each.knows_slip_days else None
-        columns["slip_days_left"] = lambda each: (
-            each.lateness.slip_days_left if each.knows_slip_days else None
+        columns["slip_days_used"] = lambda standing: (
+            standing.lateness.slip_days if standing.knows_slip_days else None
+        )
+        columns["slip_days_left"] = lambda standing: (
+            standing.lateness.slip_days_left if standing.knows_slip_days else None
         )
     return columns
 
@@ -95,7 +97,11 @@ def course_sheet(course: CourseGrades) -> Sheet:
 
 def gaps_of(standings: Iterable[Standing]) -> list[Gap]:
     """List each hold of these standings as a gap in a sheet."""
-    return [Gap(each.label, reason, hold.detail) for each in standings for reason, hold in each.holds.items()]
+    return [
+        Gap(standing.label, reason, hold.detail)
+        for standing in standings
+        for reason, hold in standing.holds.items()
+    ]
 
 
 class Owners:
@@ -103,21 +109,22 @@ class Owners:
 
     def __init__(self, standings: Sequence[Standing], lms_ids: Sequence[str]) -> None:
         pairs = list(zip(standings, lms_ids, strict=True))
-        self._by_id = {
-            key: [each for each, _ in found] for key, found in index(pairs, lambda p: p[1:]).items()
-        }
+        self._by_id: dict[str, list[Standing]] = {}
+        for standing, lms_id in pairs:
+            if lms_id:
+                self._by_id.setdefault(id_key(lms_id), []).append(standing)
         # An id that another platform made up may equal a student's number.
         self._by_alias = index(
-            (each for each, lms_id in pairs if not lms_id),
-            lambda each: each.aliases[1:] if each.platform in ("canvas", "moodle") else each.aliases,
+            (standing for standing, lms_id in pairs if not lms_id),
+            lambda standing: (
+                standing.aliases[1:] if standing.platform in ("canvas", "moodle") else standing.aliases
+            ),
         )
 
     def find(self, lms_id: str, aliases: Iterable[str]) -> Standing | None:
         """Return the standing that a row of an LMS's sheet is for, unless none or several fit."""
-        candidates = [
-            self._by_id.get(id_key(lms_id)),
-            *(self._by_alias.get(id_key(each)) for each in aliases),
-        ]
+        candidates = [self._by_id.get(id_key(lms_id))]
+        candidates += [self._by_alias.get(id_key(alias)) for alias in aliases]
         found = next(filter(None, candidates), [])
         return found[0] if len(found) == 1 else None
 
@@ -127,7 +134,9 @@ def row_gaps(
 ) -> list[Gap]:
     """List the grades that an LMS's sheet will lack. For missing work, its own grade or "EX" will do."""
     gaps, placed, settled = [], set(), set()
-    for row in (row for row in table.rows if row.line in owners):
+    for row in table.rows:
+        if row.line not in owners:
+            continue
         owner = owners[row.line]
         if owner and (owner.submission or owner.final is not None):
             if owner.id in placed:
@@ -138,10 +147,14 @@ def row_gaps(
         elif not owner and not row.cells[target]:
             who = " ".join(row.cells[:2])
             gaps.append(Gap(who, "missing", f"Line {row.line} of {table.path.name} has no submission."))
-    for each in grades.standings:
-        if each.submission and each.id not in placed and not each.is_excused:
-            gaps.append(Gap(each.label, "no row", f"No row of {table.path.name} is known to be theirs."))
-    held = (each for each in grades.standings if each.id not in settled or "missing" not in each.holds)
+    for standing in grades.standings:
+        if standing.submission and standing.id not in placed and not standing.is_excused:
+            gaps.append(Gap(standing.label, "no row", f"No row of {table.path.name} is known to be theirs."))
+    held = (
+        standing
+        for standing in grades.standings
+        if standing.id not in settled or "missing" not in standing.holds
+    )
     return gaps_of(held) + gaps
 
 

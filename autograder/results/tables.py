@@ -60,12 +60,14 @@ def read_table(path: Path, headings: Headings, prose: Sequence[str] = ()) -> Tab
     """
     text = _text(path)
     readings = {separator: _records(path, text, separator) for separator in ",;\t"}
-    starts = [(each, k) for each, records in readings.items() for k in range(min(len(records), 20))]
+    # The header may be any of the first 20 rows, under any separator.
+    starts = [(sign, row) for sign, records in readings.items() for row in range(min(len(records), 20))]
     if not all(readings.values()):
         raise CourseError(f"{path} is empty.")
 
     def fit(start: tuple[str, int]) -> tuple[int, int]:
-        cells = readings[start[0]][start[1]][1]
+        sign, row = start
+        _, cells = readings[sign][row]
         return len(_columns(cells, headings)), sum(map(bool, cells))
 
     separator, first = max(starts, key=fit)

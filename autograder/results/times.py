@@ -86,21 +86,27 @@ def _parse(text: str) -> datetime:
     def zone(name: str | None, offset: int | None) -> tzinfo | int | None:
         if name and (offset is None or (offset and name in ("UTC", "GMT"))):
             raise ValueError(f"{name} is not a definite zone")
-        return UTC if offset == 0 else tz.tzoffset(None, offset) if offset else None
+        if offset is None:
+            return None
+        return tz.tzoffset(None, offset) if offset else UTC
 
     if re.search(r"(UTC|GMT) ?[+-]", text):
         text = re.sub(r"UTC|GMT", "", text)  # dateutil would reverse the sign, as POSIX does
-    if re.search(r"(?<![\d:])\d\d?([-/.])\d\d?\1\d\d?(?!\d)", text) or not re.search(
-        r"(?<![+\d])\d{4}", text
-    ):
+    has_short_year = re.search(r"(?<![\d:])\d\d?([-/.])\d\d?\1\d\d?(?!\d)", text)
+    if has_short_year or not re.search(r"(?<![+\d])\d{4}", text):
         raise ValueError("a year of two digits could be the day")
     # Month before day is usual only with slashes, and after the year.
-    orders = [False] if re.match(r"\d{4}", text) else [True] if re.match(r"\d+\.", text) else [False, True]
+    day_first = [False, True]
+    if re.match(r"\d{4}", text):
+        day_first = [False]
+    elif re.match(r"\d+\.", text):
+        day_first = [True]
+    # A part that the text lacks is taken from the default, and so differs between these two.
     defaults = [datetime(2000, 1, 1, 0, 0), datetime(2004, 3, 3, 3, 3)]
     readings = {
-        parser.parse(text, default=each, dayfirst=order, tzinfos=zone)
-        for each in defaults
-        for order in orders
+        parser.parse(text, default=default, dayfirst=order, tzinfos=zone)
+        for default in defaults
+        for order in day_first
     }
     if len(readings) > 1:
         raise ValueError("ambiguous")

@@ -11,7 +11,7 @@ from autograder.errors import CourseError
 from autograder.results.roster import Student
 from autograder.results.slip_days import by_due_date
 from autograder.results.standing import LabGrades, Standing
-from autograder.settings import LabSettings, Settings
+from autograder.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def work_out_totals(course: Course, grades: Mapping[str, LabGrades]) -> CourseGr
 
 def _counted_labs(course: Course, grades: Mapping[str, LabGrades]) -> list[CountedLab]:
     names = by_due_date(course.settings, course.lab_names)
-    given = {name: course.settings.labs.get(name, LabSettings()).weight for name in names}
+    given = {name: course.settings.of_lab(name).weight for name in names}
     if any(given.values()) and (lacking := [name for name in names if given[name] is None]):
         raise CourseError(
             f"In course.toml some labs have a `weight`, but not {', '.join(lacking)}. Give each one, or 0."

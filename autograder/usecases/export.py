@@ -12,7 +12,6 @@ from autograder.results.sheets import Gap, course_sheet, plain_sheet
 from autograder.results.shelf import graded_labs
 from autograder.results.tables import write_table
 from autograder.results.totals import work_out_totals
-from autograder.settings import LabSettings
 from autograder.usecases.grades import graded_lab, lab_grades
 
 
@@ -47,7 +46,7 @@ def export_lab(
     leave_empty: bool = False,
 ) -> Exported:
     """Write nothing if a grade is not final, unless `leave_empty`. Without `formats`, all that apply."""
-    folder, settings = course.root / "exports" / lab, course.settings.labs.get(lab, LabSettings())
+    folder, settings = course.root / "exports" / lab, course.settings.of_lab(lab)
     gradebook = sheet if sheet and canvas.is_canvas_sheet(sheet) else None
     worksheet = sheet if sheet and not gradebook else settings.worksheet and course.root / settings.worksheet
     if "moodle" in formats and not worksheet:
@@ -86,8 +85,9 @@ def export_lab(
         if "feedback" in formats:
             files.append(folder / "feedback.zip")
             names = moodle.feedback_names(grades, worksheet)
-            write_zip(opened.records, grades, files[-1], lambda each: names.get(each.id, each.page_name))
+            write_zip(opened.records, grades, files[-1], names)
         if worksheet and {"moodle", "feedback"} & set(formats):
             used_before = moodle.note_use(course.root, lab, worksheet)
-            warnings += used_before if "moodle" in formats else []
+            if "moodle" in formats:
+                warnings += used_before
     return Exported(files, gaps, warnings, moodle.HOW_TO_UPLOAD if "moodle.csv" in sheets else "")

@@ -23,7 +23,8 @@ def feedback_to_return(course: Course, lab: str, roster: Sequence[Student]) -> d
         grades, records = opened.sync(), opened.records
         write_pages(records, grades)
         # A page is named after the submission, whose id may be any of its student's names, or another's.
-        owners = match({each.id: each.receipt for each in grades.standings if each.receipt}, roster, {})
+        receipts = {standing.id: standing.receipt for standing in grades.standings if standing.receipt}
+        owners = match(receipts, roster, {})
         by_id = {id_key(student.id): student for student in roster}
         sharing = defaultdict(list)
         for standing in grades.standings:

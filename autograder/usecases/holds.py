@@ -102,11 +102,8 @@ def _hold_named(text: str) -> Reason:
 
 def _chosen(grades: LabGrades, students: Sequence[str], hold: Reason | None) -> list[Standing]:
     if students:
-        return list(
-            {
-                standing.id: standing for standing in (find_standing(grades, name) for name in students)
-            }.values()
-        )
+        named = [find_standing(grades, name) for name in students]
+        return list({standing.id: standing for standing in named}.values())
     if not hold:
         raise CourseError("Name the students, or the hold to clear for everyone.")
     if hold == "handed in twice":

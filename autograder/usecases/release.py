@@ -7,7 +7,7 @@ from autograder.authoring import release as build
 from autograder.authoring.adopted import is_stale, release_adopted
 from autograder.course import Course
 from autograder.errors import CourseError
-from autograder.platforms.nbgrader.sync import open_lab
+from autograder.platforms.nbgrader.sync import open_lab, register_lab
 
 
 def chosen_labs(course: Course, names: Sequence[str]) -> list[str]:
@@ -33,8 +33,7 @@ def stale_folders(course: Course, labs: Sequence[str]) -> list[Path]:
 def release_adopted_lab(course: Course, lab: str) -> list[str]:
     """Replace an adopted lab's release, if it passes the gate. Return remarks for its author."""
     remarks = release_adopted(course, lab)
-    with open_lab(course, lab) as opened:
-        opened.sync_marks()
+    register_lab(course, lab)
     return remarks
 
 

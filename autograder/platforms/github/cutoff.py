@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from autograder.errors import CourseError
 from autograder.results.matching import names_of
 from autograder.results.roster import Student, id_key
-from autograder.settings import LabSettings, Settings
+from autograder.settings import Settings
 
 
 def latest(limits: Mapping[Student, datetime], members: Sequence[Student]) -> datetime | None:
@@ -28,7 +28,7 @@ def cutoffs(settings: Settings, lab: str, text: str, students: Sequence[Student]
         # Within one zone, sums go by the wall clock, so a day's extension ends at the same hour.
         return settings.local(time) if settings.timezone else time
 
-    deadline = settings.labs.get(lab, LabSettings())
+    deadline = settings.of_lab(lab)
     extra: dict[str, timedelta] = {}
     waived = {id_key(name) for name, extension in deadline.extensions.items() if extension == "waived"}
     known = {id_key(name) for student in students for name in names_of(student) if name}

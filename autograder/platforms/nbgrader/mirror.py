@@ -67,8 +67,7 @@ def _write_row(
             names = running()
         elif row.shown.readers:
             names = running() & set(row.shown.readers.split())
-    mark_id = score.mark.id if score.mark else 0
-    shown = Shown(submission, score.version, score.max_score, mark_id, " ".join(sorted(names)), boxes)
+    shown = Shown(submission, score.version, score.max_score, score.mark_id, " ".join(sorted(names)), boxes)
     book.write(row, score.answer.auto_score, hint, shown)
 
 

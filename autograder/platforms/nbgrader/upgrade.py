@@ -12,7 +12,6 @@ from autograder.results.first_release import PREFIX, assumed_provenance
 from autograder.results.nbgrader_dates import WHOLE_LAB
 from autograder.results.records import Records
 from autograder.results.shelf import summarise
-from autograder.settings import LabSettings
 
 COPY = "gradebook.db.before-upgrade"
 _ANSWERS = "SELECT student, name, digest, current, manual_score, extra_credit, comment FROM autograder_answer"
@@ -103,7 +102,7 @@ def _note_dates(book: Gradebook, records: Records) -> None:
 
     The first release copied them from there.
     """
-    settings = records.course.settings.labs.get(book.lab, LabSettings())
+    settings = records.course.settings.of_lab(book.lab)
     dates = {WHOLE_LAB: book.due()} if settings.due else {}
     if settings.extensions:
         dates |= {unquote(student): row.extension for student, row in book.submissions().items()}
