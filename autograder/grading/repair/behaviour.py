@@ -49,10 +49,14 @@ def fails_alike(first: SuiteOutcome, second: SuiteOutcome) -> bool:
 
 def does_worse(alone: SuiteOutcome, original: SuiteOutcome) -> bool:
     """Say whether statements fail, among the right answer's, where they worked among the student's own."""
-    pairs = zip(alone.checks, original.checks, strict=True)
-    sooner = [ours for ours, whole in pairs if _fails_sooner(ours, whole)]
     # Two real mistakes can cancel out in one check by chance.
-    return len(sooner) > 1 or any(check.raised for check in sooner)
+    return raises_sooner(alone, original) or sum(map(_fails_sooner, alone.checks, original.checks)) > 1
+
+
+def raises_sooner(alone: SuiteOutcome, original: SuiteOutcome) -> bool:
+    """Say whether statements raise an error in a call that the student's own answer came through."""
+    pairs = zip(alone.checks, original.checks, strict=True)
+    return any(ours.raised and _fails_sooner(ours, whole) for ours, whole in pairs)
 
 
 def _fails_sooner(alone: CheckOutcome, original: CheckOutcome) -> bool:

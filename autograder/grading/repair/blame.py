@@ -10,6 +10,7 @@ from autograder.grading.repair.reading import Code
 from autograder.grading.repair.search import Fault
 from autograder.grading.repair.statements import Definition, Statement, leaves, total
 
+_MOST_TANGLED = 3
 _Located = tuple[int, Statement]  # with its cell
 
 
@@ -20,10 +21,12 @@ class Place:
     missing: bool = False  # the lines are sound, and a statement is missing after them
 
 
-def place_of(fault: Fault, repair: Sequence[Change], changes: Changes, code: Code) -> Place:
+def place_of(
+    fault: Fault, repair: Sequence[Change], changes: Changes, code: Code, by_solution: bool
+) -> Place:
     """Return where a mistake stands. The place is empty where it is unsure."""
     cell = code.home.cell
-    if fault.tangled:
+    if fault.tangled and not (by_solution and _keeps_shape(fault, changes)):
         return Place(cell)
     blamed: list[_Located] = []
     for change in fault.changes:
@@ -37,6 +40,17 @@ def place_of(fault: Fault, repair: Sequence[Change], changes: Changes, code: Cod
     lines = {line for _, statement in blamed for line in statement.lines}
     return (
         Place(blamed[0][0], tuple(sorted(lines))) if len({home for home, _ in blamed}) == 1 else Place(cell)
+    )
+
+
+def _keeps_shape(fault: Fault, changes: Changes) -> bool:
+    """Say whether a few statements each stand where the solution has one, and set the same variables.
+
+    The starter code then says what each should hold, so they can't be another sound way to do the job.
+    """
+    rows = changes.switched(fault.changes)
+    return len(rows) <= _MOST_TANGLED and all(
+        row.student and row.right and row.student.writes == row.right.writes for row in rows
     )
 
 
@@ -57,6 +71,8 @@ def _suspects(change: Change, repair: Sequence[Change], changes: Changes, code: 
     # The likeliest statement does something that the right answer does not.
     foreign = {leaf: leaf.operations.keys() - right.keys() - helpers for _, leaf in own + feeding}
     strange = [(home, leaf) for home, leaf in own if leaf.is_blank or not all(map(is_common, foreign[leaf]))]
+    if strange and not any(leaf.is_blank for _, leaf in own):
+        strange += [(home, leaf) for home, leaf in feeding if not all(map(is_common, foreign[leaf]))]
     for statements in (strange, own, feeding):
         if found := [(home, leaf) for home, leaf in statements if leaf.is_blank or foreign[leaf]]:
             return found

@@ -126,7 +126,7 @@ def _grouped(differing: Sequence[Row], rows: Sequence[Row]) -> list[Change]:
     for row in differing:
         if not (row.student and row.right):
             for other in differing:
-                together = _is_moved(row, other) or _is_a_step_of(row, other, rows)
+                together = _is_moved(row, other, rows) or _is_a_step_of(row, other, rows)
                 if together and groups[other] is not groups[row]:
                     merged = groups[other] + groups[row]
                     groups |= dict.fromkeys(merged, merged)
@@ -134,14 +134,16 @@ def _grouped(differing: Sequence[Row], rows: Sequence[Row]) -> list[Change]:
     return list(dict.fromkeys(tuple(sorted(groups[row], key=rows.index)) for row in differing))
 
 
-def _is_moved(row: Row, other: Row) -> bool:
+def _is_moved(row: Row, other: Row, rows: Sequence[Row]) -> bool:
     """Say whether one row has the student's version of what the other has the right answer's of."""
     if row.function != other.function or not row.student or other.student or not other.right:
         return False
     both_return = row.student.text.startswith("return") and other.right.text.startswith("return")
-    return (
-        both_return or row.student.text in other.right.text or bool(row.student.writes & other.right.writes)
-    )
+    first, last = sorted((rows.index(row), rows.index(other)))
+    one_block = all(between.depth == row.depth for between in rows[first : last + 1])
+    both_exit = one_block and row.student.exits and other.right.exits
+    same_work = row.student.text in other.right.text or bool(row.student.writes & other.right.writes)
+    return both_return or both_exit or same_work
 
 
 def _is_a_step_of(row: Row, other: Row, rows: Sequence[Row]) -> bool:

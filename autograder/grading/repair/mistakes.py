@@ -26,7 +26,7 @@ from autograder.report import Basis, Mistake
 
 # Shares of the work. Past either, repair earns an answer nothing.
 _LEAST_OWN_WORK, _MOST_UNWRITTEN = 0.3, 0.65
-_RIGHT_ANSWERS_TRIED = 3
+_RIGHT_ANSWERS_TRIED = 2
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,14 @@ class _Repair:
     code: Code
     changes: Changes
     faults: list[Fault]
+    by_solution: bool  # and not by another right answer
 
     @property
     def made(self) -> list[Change]:
         return list(dict.fromkeys(change for fault in self.faults for change in fault.changes))
 
     def place(self, fault: Fault) -> Place:
-        return place_of(fault, self.made, self.changes, self.code)
+        return place_of(fault, self.made, self.changes, self.code, self.by_solution)
 
 
 class Repairer:
@@ -89,11 +90,10 @@ class Repairer:
         """Try the nearest right answers in turn, until one gives a repair whose every place is sure."""
         found = []
         try:
-            for changes in self._nearest(code, runs):
+            for changes, right in self._nearest(code, runs):
                 if made := smallest_repair(changes, runs):
-                    repair = _Repair(
-                        code, changes, Separator(changes, made, runs, outcome, self._name).faults()
-                    )
+                    faults = Separator(changes, made, runs, outcome, self._name).faults()
+                    repair = _Repair(code, changes, faults, by_solution=right is self._right[0][1])
                     if all(repair.place(fault).lines for fault in repair.faults):
                         return repair
                     found.append(repair)
@@ -101,14 +101,14 @@ class Repairer:
             pass
         return min(found, key=lambda repair: repair.changes.size(repair.made), default=None)
 
-    def _nearest(self, code: Code, runs: Runs) -> Iterator[Changes]:
+    def _nearest(self, code: Code, runs: Runs) -> Iterator[tuple[Changes, Code]]:
         """Yield the changes towards each of the nearest right answers, with `runs` made ready for it."""
         for changes, program, right in itertools.islice(self._aligned(code), _RIGHT_ANSWERS_TRIED):
             runs.borrow([step for step in program.steps if step is not right.home], program.imports)
             if runs.passes(changes.source(changes.all)):
-                yield changes
+                yield changes, right
             else:  # the student's names may be the mistake, where the statement fixes them
-                yield Changes(align(code.definition, right.definition, adopt_names=False))
+                yield Changes(align(code.definition, right.definition, adopt_names=False)), right
 
     def _aligned(self, code: Code) -> Iterator[tuple[Changes, Program, Code]]:
         """Yield the changes towards each right answer, the smallest first."""
@@ -128,9 +128,12 @@ class Repairer:
     ) -> Findings:
         if not mostly_works(outcome) and self._is_little_work(repair, code, outcome, whole):
             return self._as_a_whole(outcome, whole, "little_work")
-        if repair is None or (whole and whole not in [fault.name for fault in repair.faults]):
-            # If no part behaves as the known mistake does, it takes all the parts to make it.
+        if repair is None:
             return self._as_a_whole(outcome, whole, "match")
+        if whole and whole not in [fault.name for fault in repair.faults]:
+            # If no part behaves as the known mistake does, it takes all the parts to make it.
+            place = repair.place(Fault(tuple(repair.made), outcome, whole, tangled=True))
+            return self._as_a_whole(outcome, whole, "match", place)
         mistakes: list[Mistake] = []
         for fault in without_parts_of_known(repair.faults, repair.changes, self._known):
             shown = best_showing(fault.alone, outcome, [mistake.shown_check for mistake in mistakes])
@@ -169,7 +172,7 @@ class Repairer:
             blanks = sum(any(map(has_blank, other.changes)) for other in repair.faults)
             update = {"kind": "unwritten", "group": behaviour_digest(fault.alone, *where)}
             return mistake.model_copy(update={"share": max(unwritten, share / blanks), **update})
-        if fault.tangled:  # it may hold two mistakes, and the checks say whether it is likely to
+        if fault.tangled or not mistake.lines:  # it may hold two mistakes, and the checks say how likely
             share = min(max(share, 1 - scoring.share(fault.alone)), share * (1 + FURTHER_MISTAKE))
         elif unwritten > share:
             return mistake.model_copy(update={"share": unwritten, "kind": "unwritten"})
@@ -189,9 +192,11 @@ class Repairer:
                     return self._known.unnamed_cost_at(line or "")
         return self._known.unnamed_cost
 
-    def _as_a_whole(self, outcome: SuiteOutcome, name: KnownMistake | None, basis: Basis) -> Findings:
-        """Return the answer as one mistake that has no place. A match needs a name, and no blank."""
-        mistake = self._mistake(outcome, name, Place(), best_showing(outcome, outcome, ()))
+    def _as_a_whole(
+        self, outcome: SuiteOutcome, name: KnownMistake | None, basis: Basis, place: Place | None = None
+    ) -> Findings:
+        """Return the answer as one mistake. A match needs a name, and no blank."""
+        mistake = self._mistake(outcome, name, place or Place(), best_showing(outcome, outcome, ()))
         if basis == "match" and (name is None or any(check.reached_blank for check in outcome.checks)):
             basis = "weights"
         return Findings(basis=basis, mistakes=[mistake])

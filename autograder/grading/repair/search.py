@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from autograder.grading.known import KnownMistake
 from autograder.grading.outcome import SuiteOutcome
-from autograder.grading.repair.behaviour import does_worse, fails_alike, mostly_works
+from autograder.grading.repair.behaviour import does_worse, fails_alike, mostly_works, raises_sooner
 from autograder.grading.repair.changes import Change, Changes, difference, share_a_variable
 from autograder.grading.repair.runs import Runs
 from autograder.grading.repair.splitting import single_slips
@@ -81,7 +81,7 @@ class Separator:
                 rivals = [other for other in faults if _same_checks(fault, other)]
                 if len(rivals) > 1 and fails_alike(fault.alone, self._original):
                     return rivals
-        misfits = [fault for fault in faults if not fault.name and does_worse(fault.alone, self._original)]
+        misfits = [fault for fault in faults if self._is_misfit(fault)]
         tangle = misfits[:1]
         for member in tangle:
             tangle += [fault for fault in misfits if fault not in tangle and self._linked(member, fault)]
@@ -89,9 +89,17 @@ class Separator:
             tangle.append(self._nearest(tangle[0], faults))
         return tangle
 
+    def _is_misfit(self, fault: Fault) -> bool:
+        """Say whether a fault may only be a clash with the right answer's statements.
+
+        Two known mistakes can cancel out, but an error that the student never had is none of theirs.
+        """
+        return (raises_sooner if fault.name else does_worse)(fault.alone, self._original)
+
     def _nearest(self, fault: Fault, faults: Sequence[Fault]) -> Fault:
-        def distance(other: Fault) -> tuple[bool, int]:
-            return not self._linked(fault, other), abs(self._place(other) - self._place(fault))
+        def distance(other: Fault) -> tuple[bool, bool, int]:
+            apart = abs(self._place(other) - self._place(fault))
+            return not self._is_misfit(other), not self._linked(fault, other), apart
 
         return min((other for other in faults if other is not fault), key=distance)
 
