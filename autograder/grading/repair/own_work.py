@@ -102,6 +102,8 @@ def _live(node: Definition) -> list[Statement]:
         return [found for child in node.body if isinstance(child, Definition) for found in _live(child)]
     statements = list(_flattened(node.body))
     live = [header(node), *filter(_has_effect, statements)]
+    if isinstance(node.body[-1], ast.Expr | ast.Assign) and not any(line.exits for line in statements):
+        live.append(statements[-1])  # the student forgot to return it
     while True:
         needed = frozenset().union(*(statement.reads for statement in live))
         more = [statement for statement in statements if statement not in live and statement.writes & needed]

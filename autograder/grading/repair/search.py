@@ -10,6 +10,7 @@ from autograder.grading.repair.changes import Change, Changes, difference, share
 from autograder.grading.repair.runs import Runs
 from autograder.grading.repair.splitting import single_slips
 
+_MOST_PARTS = 3
 Namer = Callable[[SuiteOutcome], KnownMistake | None]
 
 
@@ -79,7 +80,7 @@ class Separator:
             # Nothing is hidden in an answer that mostly works, so one fault may account for all of it.
             for fault in faults:
                 rivals = [other for other in faults if _same_checks(fault, other)]
-                if len(rivals) > 1 and fails_alike(fault.alone, self._original):
+                if len(rivals) > 1 and not _all_known(rivals) and fails_alike(fault.alone, self._original):
                     return rivals
         misfits = [fault for fault in faults if self._is_misfit(fault)]
         tangle = misfits[:1]
@@ -111,7 +112,10 @@ class Separator:
         return self._changes.all.index(fault.changes[0])
 
     def _split(self, fault: Fault) -> list[Fault]:
-        """Return the known mistakes that one unnamed statement consists of, or else the fault as it is."""
+        """Return the known mistakes that an unnamed fault consists of, or else the fault as it is."""
+        if not fault.name and not fault.tangled and 1 < len(fault.changes) <= _MOST_PARTS:
+            parts = [self._alone([change]) for change in fault.changes]
+            return parts if _all_known(parts) else [fault]
         rows = self._changes.switched(fault.changes)
         if fault.name or len(rows) != 1 or has_blank(fault.changes[0]):
             return [fault]
@@ -136,6 +140,11 @@ def _repeated_slips(repair: Sequence[Change]) -> list[list[Change]]:
         is_slip = (removed or added) and not has_blank(change)
         groups.setdefault(words if is_slip else change, []).append(change)
     return list(groups.values())
+
+
+def _all_known(faults: Sequence[Fault]) -> bool:
+    """Say whether each fault is a known mistake, and another than the rest."""
+    return len({fault.name for fault in faults if fault.name}) == len(faults)
 
 
 def _same_checks(first: Fault, second: Fault) -> bool:
