@@ -62,6 +62,17 @@ def test_a_blank_in_one_method_costs_only_the_checks_that_reach_it(grader):
         assert check.message.startswith(f"There is still a ??? to fill in at line {line} ")
 
 
+def test_statements_that_only_clash_with_a_right_answers_are_no_mistakes_of_their_own(grader):
+    """Both answers are rewritten, and have one mistake."""
+    wanted = {"language_models": "a38", "text_classification": "a08"}[grader.lab.name]
+    lines = (COURSE.root / "benchmarks/blind/tuning.jsonl").read_bytes().splitlines()
+    (answer,) = [answer for answer in map(json.loads, lines) if answer["id"] == wanted]
+    (report,) = grader.grade(
+        grader.with_answer(answer["exercise"], answer["code"]), only=[answer["exercise"]]
+    )
+    assert [bool(mistake.text) for mistake in report.mistakes] == [True]
+
+
 def test_every_mistake_is_priced_in_steps_of_a_twentieth_and_nothing_is_forbidden(grader):
     for known in grader.known.values():
         assert not known.forbid

@@ -54,6 +54,13 @@ def test_a_temporary_of_either_side_follows_its_reader():
     assert run(found.source(found.all))([1, 3]) == [-1, 1]
 
 
+def test_a_missing_statement_comes_before_the_students_that_reads_its_variable():
+    right = "def f(xs):\n    xs = list(xs)\n    xs.sort()\n    return xs[0]"
+    found = changes("def f(xs):\n    xs = list(xs)\n    first = xs[0]\n    return first", right)
+    (missing,) = [change for change in found.all if not change[0].student]
+    assert run(found.source([missing]))([3, 1]) == 1
+
+
 def test_a_step_split_in_two_is_one_change():
     right = "def f(xs):\n    mean = sum(xs) / len(xs)\n    return mean"
     assert changed_lines(

@@ -29,6 +29,7 @@ class Row:
 
     @property
     def differs(self) -> bool:
+        """Say whether the two sides are not the same statement."""
         return not (self.student and self.right and self.student.text == self.right.text)
 
 
@@ -36,7 +37,21 @@ def align(student: Definition, right: Definition, *, adopt_names: bool = True) -
     """Return the rows of two definitions of one exercise."""
     if adopt_names:
         right = adopt_attributes(student, right)
-    return list(_definition_rows(student, right, 0, adopt_names))
+    rows: list[Row] = []
+    for row in _definition_rows(student, right, 0, adopt_names):
+        place = len(rows)
+        while place and _must_precede(row, rows[place - 1]):
+            place -= 1
+        rows.insert(place, row)
+    return rows
+
+
+def _must_precede(row: Row, earlier: Row) -> bool:
+    """Say whether a statement that the student lacks changes what a statement of theirs alone reads."""
+    if row.student or earlier.right or not (row.right and earlier.student) or row.depth != earlier.depth:
+        return False
+    independent = not earlier.student.writes & (row.right.reads | row.right.writes)
+    return independent and not earlier.student.exits and bool(row.right.writes & earlier.student.reads)
 
 
 def _definition_rows(student: Definition, right: Definition, depth: int, adopt: bool) -> Iterator[Row]:

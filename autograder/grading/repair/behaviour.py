@@ -34,6 +34,7 @@ def best_showing(alone: SuiteOutcome, original: SuiteOutcome, taken: Collection[
 
 
 def mostly_works(outcome: SuiteOutcome) -> bool:
+    """Say whether an answer earns at least half of the checks' weight."""
     return scoring.share(outcome) >= 0.5
 
 
@@ -43,6 +44,7 @@ def shows_values(outcome: SuiteOutcome) -> bool:
 
 
 def fails_alike(first: SuiteOutcome, second: SuiteOutcome) -> bool:
+    """Say whether every check ended the same way for two programs, with the same results."""
     pairs = zip(first.checks, second.checks, strict=True)
     return all(alike(ours.evidence, theirs.evidence, loose_errors=False) for ours, theirs in pairs)
 
@@ -51,6 +53,15 @@ def does_worse(alone: SuiteOutcome, original: SuiteOutcome) -> bool:
     """Say whether statements fail, among the right answer's, where they worked among the student's own."""
     # Two real mistakes can cancel out in one check by chance.
     return raises_sooner(alone, original) or sum(map(_fails_sooner, alone.checks, original.checks)) > 1
+
+
+def fails_anywhere_sooner(alone: SuiteOutcome, original: SuiteOutcome) -> bool:
+    """Say whether statements fail in any call that the student's own answer got right."""
+    for ours, whole in zip(alone.checks, original.checks, strict=True):
+        is_earlier = 0 < ours.evidence.get("call", 0) < whole.evidence.get("call", 0)
+        if _fails_sooner(ours, whole) or (is_earlier and not ours.passed):
+            return True
+    return False
 
 
 def raises_sooner(alone: SuiteOutcome, original: SuiteOutcome) -> bool:

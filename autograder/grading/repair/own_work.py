@@ -62,11 +62,13 @@ class Work:
 
 
 def is_common(operation: str) -> bool:
+    """Say whether an operation is a constant, or so ordinary that a placeholder would use it."""
     is_constant = operation in ("None", "True", "False") or operation[0] in "0123456789'\""
     return is_constant or operation in _COMMON
 
 
 def operations_of(nodes: Iterable[ast.stmt]) -> Counter[str]:
+    """Count the operations in these statements."""
     return total(describe(node).operations for node in nodes)
 
 

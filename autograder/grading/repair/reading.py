@@ -31,10 +31,12 @@ class Code:
 
     @property
     def definitions(self) -> list[Definition]:
+        """Return the answer's definition, and then its helpers."""
         return [self.definition, *self.helpers]
 
     @functools.cached_property
     def words(self) -> Counter[str]:
+        """Count the operations and names that the answer uses."""
         return total(describe(node).words for node in self.definitions)
 
 

@@ -18,6 +18,7 @@ class Names:
         self._last_read = _last_reads(right)
 
     def pair_parameters(self, student: ast.arguments, right: ast.arguments) -> None:
+        """Match the right answer's parameters with the student's, by name or else by position."""
         known = {parameter.arg for parameter in right.args}
         self._names |= {name: name for name in known}
         if self._adopt and len(student.args) == len(right.args):

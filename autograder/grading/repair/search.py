@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from autograder.grading.known import KnownMistake
 from autograder.grading.outcome import SuiteOutcome
-from autograder.grading.repair.behaviour import does_worse, fails_alike, mostly_works, raises_sooner
+from autograder.grading.repair.behaviour import (
+    does_worse,
+    fails_alike,
+    fails_anywhere_sooner,
+    mostly_works,
+    raises_sooner,
+)
 from autograder.grading.repair.changes import Change, Changes, difference, share_a_variable
 from autograder.grading.repair.runs import Runs
 from autograder.grading.repair.splitting import single_slips
@@ -43,6 +49,7 @@ def smallest_repair(changes: Changes, runs: Runs) -> list[Change] | None:
 
 
 def has_blank(change: Change) -> bool:
+    """Say whether a change replaces a statement that still has a `???`."""
     return any(row.student and row.student.is_blank for row in change)
 
 
@@ -93,8 +100,11 @@ class Separator:
     def _is_misfit(self, fault: Fault) -> bool:
         """Say whether a fault may only be a clash with the right answer's statements.
 
-        Two known mistakes can cancel out, but an error that the student never had is none of theirs.
+        Where statements are replaced one for one, two mistakes can cancel out, so it takes more to show a
+        clash. An error that the student never had is always a clash.
         """
+        if not all(row.student and row.right for row in self._changes.switched(self._repair)):
+            return fails_anywhere_sooner(fault.alone, self._original)
         return (raises_sooner if fault.name else does_worse)(fault.alone, self._original)
 
     def _nearest(self, fault: Fault, faults: Sequence[Fault]) -> Fault:

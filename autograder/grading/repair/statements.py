@@ -40,15 +40,17 @@ class Statement:
 
     @property
     def is_blank(self) -> bool:
+        """Say whether the statement still has a `???`."""
         return _BLANK_NAME in self.reads
 
     @property
     def lines(self) -> range:
+        """Return the numbers of the statement's lines."""
         return range(self.node.lineno, (self.node.end_lineno or self.node.lineno) + 1)
 
     @property
     def words(self) -> Counter[str]:
-        """Its operations, and the names that it reads."""
+        """Count its operations, and the names that it reads."""
         return self.operations | Counter(self.reads)
 
 
@@ -127,6 +129,7 @@ def plain(node: Node) -> Node:
 
 
 def total(bags: Iterable[Counter[str]]) -> Counter[str]:
+    """Add up bags of words."""
     return sum(bags, Counter())
 
 
