@@ -17,14 +17,14 @@ SCORES = {
         "blank": 0,
         "half_done": 20,
         "endless_loop": 50,
-        "typical_mistakes": 18,
+        "typical_mistakes": 46,
     },
     "language_models": {
         "all_right": 95,
         "blank": 0,
         "half_done": 60,
         "endless_loop": 90,
-        "typical_mistakes": 58.62,
+        "typical_mistakes": 78.7,
     },
 }
 

@@ -41,7 +41,8 @@ def release(
         if files := [path for path, _ in course.lab(lab).files]:
             more = f" and {len(files) - 10} more" if len(files) > 10 else ""
             say(f"Beside the notebook, students get {', '.join(files[:10])}{more}.")
-    raise typer.Exit(0 if all(released) else 2)
+    if not all(released):
+        raise typer.Exit(2)
 
 
 @app.command()

@@ -82,7 +82,7 @@ def test_a_right_answer_gets_full_marks(module_toy, grade_files, case):
 def test_a_right_answer_passes_the_students_own_checks(module_toy, case):
     lab, (factor, above, below) = module_toy.course.lab("toy"), RIGHT[case]
     answers = answers_in(lab, notebook_with(module_toy, mean_times(factor), above, below))
-    assert [item.problem for item in check_answers(lab, answers)] == [None] * 3
+    assert [item.problem for item in check_answers(lab, answers, module_toy.root)] == [None] * 3
 
 
 def test_the_students_own_checks_try_every_reading(module_toy):
@@ -90,7 +90,7 @@ def test_the_students_own_checks_try_every_reading(module_toy):
 
     def problem(below):
         notebook = notebook_with(module_toy, mean_times("one()"), [NINE], below)
-        return check_answers(lab, answers_in(lab, notebook))[0].problem
+        return check_answers(lab, answers_in(lab, notebook), module_toy.root)[0].problem
 
     assert problem([ONE]) is None
     assert problem(["def one():\n    return 8"]) == "expected 2"
