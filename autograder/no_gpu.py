@@ -7,7 +7,7 @@ from typing import Any
 
 
 def run_cuda_on_cpu(source: str) -> None:
-    """If `source` names CUDA, make this thread use the CPU in its place from here on. Import torch first."""
+    """Make this thread use the CPU in the place of CUDA, if `source` names it. Import torch first."""
     # Redirecting slows every torch call, so it is done only for code that needs it.
     if "cuda" in source and "torch" in sys.modules:
         _redirect(sys.modules["torch"])

@@ -20,7 +20,7 @@ def _console(stderr: bool = False) -> Console:
 
 
 def plain(text: str) -> str:
-    """`text` with control characters spelled out, and nothing that GitHub Actions takes for a command."""
+    """Return `text` with control characters spelled out, and nothing that is a GitHub Actions command."""
     text = "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
     return re.sub(r"^(\s*)::", r"\1: :", text, flags=re.MULTILINE).replace("##[", "## [")
 

@@ -45,7 +45,7 @@ def mistake_name(mistake: Mistake, exercise: ExerciseReport) -> str:
     if mistake.text:
         return mistake.text
     if exercise.basis in ("weights", "little_work"):
-        return "It was scored by the checks that it passes."
+        return "It does not pass every check, and its score follows the checks that it passes."
     if mistake.missing:
         return "A step is missing here."
     if mistake.kind == "unwritten":

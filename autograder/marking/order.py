@@ -9,7 +9,7 @@ from autograder.results.shelf import AnswerSummary
 
 
 def alike_order(answers: Mapping[str, AnswerSummary]) -> list[str]:
-    """Orders the keys of `answers`. Ties keep the keys' sorted order, and empty answers come last."""
+    """Order the keys so that alike answers follow each other. Ties are sorted; empty answers come last."""
     keys = sorted(answers)
     worded = [key for key in keys if any(map(str.isalnum, answers[key].words))]
     # Code goes by its score, so that answers which fail alike stand together.

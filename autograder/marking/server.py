@@ -76,7 +76,7 @@ class MarkingServer:
         return f"{scheme}://{name}:{self._server.bind_addr[1]}{path}?token={self._office.team.instructor().token}"
 
     def serve(self) -> None:
-        """Serve until Ctrl-C, and then brings nbgrader's gradebook up to date."""
+        """Serve until Ctrl-C, and then bring nbgrader's gradebook up to date."""
         try:
             self._server.serve()
         except KeyboardInterrupt:
@@ -88,7 +88,7 @@ class MarkingServer:
             register_lab(self._office.course, lab)
 
     def _open(self, lab: str) -> None:
-        """Read the reports and orders the answers now, so that no marker waits for that."""
+        """Read the reports and order the answers now, so that no marker waits for that."""
         if desk := self._office.desk(lab):
             with desk.in_use():
                 for name in desk.guides:

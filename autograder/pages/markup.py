@@ -141,7 +141,7 @@ def sentence(text: str) -> Markup:
 
 
 def code_lines(source: str) -> list[Markup]:
-    """Highlighted, one for each line of `source`."""
+    """Return each line of `source` as highlighted HTML."""
     from pygments import highlight
     from pygments.formatters.html import HtmlFormatter
     from pygments.lexers.python import PythonLexer

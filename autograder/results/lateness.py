@@ -50,7 +50,7 @@ def _extended(settings: Settings, due: datetime, extension: datetime | float) ->
 def lateness(
     settings: Settings, lab: str, receipt: Receipt, time: datetime | None, extension: Extension | None
 ) -> Lateness:
-    """`time` is the instructor's or Moodle's, and comes before the receipt's."""
+    """Work out how late a submission is. `time`, the instructor's or Moodle's, overrides the receipt's."""
     time = time or (receipt.submitted_at if receipt.time_source != "commit" else None)
     time, first_due = time and settings.local(time), due_date(settings, lab)
     if extension == "waived":

@@ -137,7 +137,7 @@ def _matched(
 def _with_arrangements(
     people: Sequence[Standing], groups: Sequence[Group], settings: LabSettings, lab: str
 ) -> list[Standing]:
-    """Give each person their group and their adjustment, and excuses those whom course.toml excuses."""
+    """Give each person their group and their adjustment, and excuse those whom course.toml excuses."""
     group_of = {member: group for group in groups for member in group.members}
     adjustments, strays = _assigned(settings.adjustments, people, "an adjustment in course.toml")
     excused, more = _assigned(dict.fromkeys(settings.excused, True), people, "excused in course.toml")

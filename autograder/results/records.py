@@ -36,7 +36,7 @@ class Records:
         self.catch_up()
 
     def of_lab(self, lab: str) -> "Records":
-        """Another lab's records, up to date. They stay open until these are closed."""
+        """Return another lab's records, up to date. They stay open until these are closed."""
         if lab not in self._others:
             self._others[lab] = Records(self.course, lab)
         self._others[lab].catch_up()

@@ -36,23 +36,23 @@ class Student:
 
 
 def id_key(text: str) -> str:
-    """Equal for two spellings of one id. Spreadsheets drop a number's leading zeros, or add decimals."""
+    """Return one key for all spellings of an id. Spreadsheets drop leading zeros, or add decimals."""
     number = re.fullmatch(r"0*(\d+)(\.0+)?", text.strip())
     return number[1] if number else folded(text.strip())
 
 
 def folded(text: str) -> str:
-    """Equal for two names that differ only in case, or in how their accents are stored."""
+    """Return one key for names that differ only in case, or in how their accents are stored."""
     return unicodedata.normalize("NFC", text).casefold()
 
 
 def is_canvas_extra(name: str, identity: str) -> bool:
-    """Canvas's gradebook has rows that are no student's."""
+    """Say whether a row of Canvas's gradebook is no student's."""
     return not (name or identity) or squashed(name) in ("pointspossible", "studenttest", "teststudent")
 
 
 def read_roster(path: Path) -> list[Student]:
-    """Understands a plain list, and the exports of Canvas, Moodle, GitHub Classroom and Classroom 50."""
+    """Read a plain list of students, or an export of Canvas, Moodle, GitHub Classroom or Classroom 50."""
     table = read_table(path, _HEADINGS)
     if not {"id", "login", "github", "email", "canvas"} & table.columns.keys():
         raise table.lacks("that identifies a student (id, username, email or github_username)")

@@ -45,7 +45,7 @@ def rescores(records: Records, rubric: Rubric, items: Sequence[RubricItem]) -> l
 
 
 def edit_rubric(records: Records, guide: Guide, new: Rubric, seen: int, previewed: str = "") -> list[Rescore]:
-    """Store `new`, unless it changes scores in a way that was not previewed. Then returns those changes."""
+    """Store `new`, unless it changes scores in a way that was not previewed. Then return those changes."""
     _require_sound(new)
     with records.writing() as entries:
         old = current_rubric(records, new.name, guide)

@@ -57,7 +57,7 @@ def failed_checks(answers: Mapping[str, ExerciseReport]) -> Counter[str]:
 
 
 def make_ruling(records: Records, new: Ruling, seen: int, previewed: str = "") -> list[Rescore]:
-    """Store `new`, unless it changes scores in a way that was not previewed. Then returns those changes.
+    """Store `new`, unless it changes scores in a way that was not previewed. Then return those changes.
 
     `seen` is the id of the ruling that its author saw.
     """

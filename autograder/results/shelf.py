@@ -49,7 +49,7 @@ def graded_labs(course: Course) -> list[str]:
 
 
 def summarise(report: Report, content: bytes) -> Summary:
-    """Summarises a report, whose file holds `content`."""
+    """Summarise a report, whose file holds `content`."""
     answers = {exercise.name: _of_exercise(exercise) for exercise in report.exercises}
     for written in report.written:
         is_empty = not (written.text.strip() or written.pictures or written.cells)

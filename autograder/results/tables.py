@@ -49,7 +49,7 @@ class Table:
 
 
 def squashed(text: str) -> str:
-    """Only the letters and digits, without case or accents."""
+    """Return only the letters and digits, without case or accents."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
@@ -95,14 +95,14 @@ def read_table(path: Path, headings: Headings, prose: Sequence[str] = ()) -> Tab
 
 
 def write_table(path: Path, rows: Iterable[Sequence[Value]], encoding: str = FOR_EXCEL) -> None:
-    """`rows` begins with the header. `None` is an empty cell."""
+    """Write a CSV file. `rows` begins with the header, and `None` is an empty cell."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
     write_whole(path, text.getvalue().encode(encoding))
 
 
 def points(value: float) -> str:
-    """To two decimals, without trailing zeros."""
+    """Format a score to two decimals, without trailing zeros."""
     return f"{round(value, 2) + 0.0:.2f}".rstrip("0").rstrip(".")
 
 

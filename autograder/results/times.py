@@ -48,7 +48,7 @@ def read_times(path: Path, zone: tzinfo) -> dict[str, datetime]:
 
 
 def read_worksheet(path: Path) -> tuple[Table, list[Participant]]:
-    """Moodle translates the headings, but the identifier comes first in every language."""
+    """Read Moodle's grading worksheet. The identifier comes first, whatever the headings' language."""
     table, participants = read_table(path, _WORKSHEET), []
     for row in table.rows:
         identifier = re.fullmatch(r"\D+(\d+)", row["identifier"] or row.cells[0])
