@@ -9,6 +9,8 @@ ARGS ?=
 
 BIN := .venv/bin
 READY := .venv/.ready
+# Where Python writes no bytecode, each of the many processes of a test run would compile the engine anew.
+COMPILE := $(BIN)/python -m compileall -q autograder
 ONE_LAB = $(or $(LAB),$(error Name the lab: make $@ LAB=$(firstword $(notdir $(wildcard source/*)))))
 
 .DEFAULT_GOAL := help
@@ -57,6 +59,7 @@ export: $(READY) ## Export a lab's final grades, or the course's totals [LAB= AR
 	$(BIN)/autograder export $(LAB) $(ARGS)
 
 test: $(READY) ## Run the tests
+	@$(COMPILE)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not gpu and not install" $(ARGS)
 
 test-gpu: $(READY) ## Run the BioMedLM tests, which need a GPU
@@ -70,6 +73,7 @@ lint: $(READY) ## Check style, types, imports, and that release/ and solutions/ 
 	$(BIN)/autograder release --check
 
 bench: $(READY) ## Time a class of 120 against nbgrader [ARGS=--help]
+	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 pins: ## Write the versions in .venv/ to constraints.txt

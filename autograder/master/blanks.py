@@ -1,6 +1,7 @@
 """Turns the marked parts of a master cell into what students see."""
 
 import ast
+import functools
 import io
 import re
 import tokenize
@@ -51,6 +52,7 @@ def marked_text(source: str) -> tuple[str, str]:
     return "\n\n".join(_cut(lines, SOLUTION, [])).strip("\n"), "\n\n".join(guides)
 
 
+@functools.lru_cache(maxsize=256)  # each command reads a master several times
 def blank_code(source: str) -> Blanked:
     """Return an answer cell with a `???` for each marked statement and block."""
     try:

@@ -105,6 +105,7 @@ def _create(path: Path) -> None:
     engine = create_engine(URL.create("sqlite", database=str(partial)), poolclass=NullPool)
     try:
         with engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN")  # or SQLite commits each table by itself
             Base.metadata.create_all(connection)
             MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
     except DBAPIError as error:
