@@ -2,8 +2,9 @@
 
 import re
 import socket
+from collections import deque
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,7 +13,7 @@ from autograder.grading.failure import AnswerRaised, Call, CheckFailed
 from autograder.grading.loops import LoopDetector
 from autograder.program import Program, Step
 from autograder.sandbox import libraries
-from autograder.sandbox.client import Worker
+from autograder.sandbox.client import Worker, read_reply, write_request
 from autograder.sandbox.confinement import Policy
 from autograder.sandbox.watchdog import Stopped
 
@@ -29,6 +30,21 @@ class _Raised(BaseModel):
     missing: str | None = None  # the module that could not be found
 
 
+class Request(NamedTuple):
+    """One request of a check, ready to send."""
+
+    message: bytes
+    function: str  # the name of what it calls
+    new_clock: bool  # the time limit starts again
+
+
+class Exchange(NamedTuple):
+    """A request with the worker's reply, or with the reason why none came."""
+
+    request: Request
+    reply: bytes | Stopped
+
+
 class LoadedProgram:
     """Sends a check's requests to the worker that holds the program, and starts a worker when needed."""
 
@@ -41,6 +57,8 @@ class LoadedProgram:
         self._is_hidden = False  # the present check is on hidden data
         self._saw_hidden_data = False  # the present worker did
         self.metric: str | None = None  # of the present check
+        self._exchanges: list[Exchange] = []  # of the present check
+        self._ahead: deque[Exchange] = deque()  # made for the present check, which has yet to ask for them
         self.switch(program)
 
     def switch(self, program: Program) -> None:
@@ -55,6 +73,7 @@ class LoadedProgram:
         if self._saw_hidden_data and not hidden:
             self.close()  # it could have kept the data, to show it in this check's message
         self._check_seed, self._calls, self._is_hidden, self.metric = seed, 0, hidden, None
+        self._exchanges = []
 
     def next_call(self) -> int:
         """Return the number of the present check's next call, counting from 1."""
@@ -63,28 +82,36 @@ class LoadedProgram:
 
     def request(self, call: Call, operation: str, *, new_clock: bool = False, **fields: Any) -> Any:
         """Return the value that the worker replies with. Whatever else happens fails the check."""
-        if self._unloadable:
-            raise self._unloadable
-        worker = self._worker if self._worker and self._loaded else self._load()
         function = fields["target"][1] if "target" in fields else operation
-        if new_clock or self._check_seed is not None:
-            worker.watchdog.allow(self._policy.seconds_for(self.program.exercise))
-        if self._loops.loops(function) and worker.watchdog.allowed > self._loops.short_limit:
-            worker.watchdog.allow(self._loops.short_limit)
         if self._check_seed is not None:
-            fields["reset"], self._check_seed = self._check_seed, None
-        self._saw_hidden_data |= self._is_hidden
-        spent_before = worker.watchdog.spent
+            fields["reset"], self._check_seed, new_clock = self._check_seed, None, True
+        reply = self._reply_to(Request(write_request(operation, fields), function, new_clock))
+        if isinstance(reply, bytes):
+            try:
+                return self._unwrap(call, *read_reply(reply))
+            except Stopped as stop:
+                self._after_stop(stop)
+                reply = stop
+        evidence = {"call": call.number, "stopped": reply.kind}
+        raise CheckFailed(f"Your code {reply.reason}.", evidence, call=call.describe())
+
+    def send_ahead(self, request: Request) -> bytes | None:
+        """Send a request that the next check is expected to make. Return the reply, or None if none came.
+
+        If the check is then run, it gets this reply, and the worker is not asked again.
+        """
         try:
-            kind, content = worker.request(operation, **fields)
-        except Stopped as stop:
-            self._after_stop(stop)
-            if stop.kind == "timeout":
-                self._loops.timed_out(function)
-            evidence = {"call": call.number, "stopped": stop.kind}
-            raise CheckFailed(f"Your code {stop.reason}.", evidence, call=call.describe()) from None
-        self._loops.finished(function, worker.watchdog.spent - spent_before)
-        return self._unwrap(call, kind, content)
+            reply = self._send(request)
+        except CheckFailed:
+            return None  # the program can't be loaded, as the check will find
+        self._ahead.append(Exchange(request, reply))
+        return reply if isinstance(reply, bytes) else None
+
+    def take_exchanges(self) -> list[Exchange]:
+        """Return the requests and replies of the check that has just run, and forget them."""
+        exchanges, self._exchanges = self._exchanges, []
+        self._ahead.clear()
+        return exchanges
 
     def close(self) -> None:
         """End the worker, if there is one. The next request starts another."""
@@ -96,6 +123,39 @@ class LoadedProgram:
     def remarks(self) -> list[str]:
         """Return what else a student should know of a failed check."""
         return []
+
+    def _reply_to(self, request: Request) -> bytes | Stopped:
+        """Return the reply that was fetched ahead for this request, or else send it."""
+        if self._ahead and self._ahead[0].request != request:
+            # The check's inputs vary from run to run. Bring a new worker to the point that it has reached.
+            self._ahead.clear()
+            self.close()
+            for earlier in self._exchanges:
+                self._send(earlier.request)
+        exchange = self._ahead.popleft() if self._ahead else Exchange(request, self._send(request))
+        self._exchanges.append(exchange)
+        return exchange.reply
+
+    def _send(self, request: Request) -> bytes | Stopped:
+        """Return the worker's reply, or the reason why the worker was stopped."""
+        if self._unloadable:
+            raise self._unloadable
+        worker = self._worker if self._worker and self._loaded else self._load()
+        if request.new_clock:
+            worker.watchdog.allow(self._policy.seconds_for(self.program.exercise))
+        if self._loops.loops(request.function) and worker.watchdog.allowed > self._loops.short_limit:
+            worker.watchdog.allow(self._loops.short_limit)
+        self._saw_hidden_data |= self._is_hidden
+        spent_before = worker.watchdog.spent
+        try:
+            reply = worker.exchange(request.message)
+        except Stopped as stop:
+            self._after_stop(stop)
+            if stop.kind == "timeout":
+                self._loops.timed_out(request.function)
+            return stop
+        self._loops.finished(request.function, worker.watchdog.spent - spent_before)
+        return reply
 
     def _after_stop(self, stop: Stopped) -> None:
         self.close()

@@ -1,7 +1,7 @@
 """How each check of one suite ended on one program."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 _LABEL_WIDTH = 10
@@ -92,7 +92,7 @@ class SuiteOutcome:
 
     def to_json(self) -> str:
         """Return the outcome as text for the cache."""
-        return json.dumps([asdict(check) for check in self.checks])
+        return json.dumps(self.checks, default=vars)
 
     @staticmethod
     def from_json(text: str) -> "SuiteOutcome":

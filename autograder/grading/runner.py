@@ -15,6 +15,7 @@ from pathlib import Path
 from autograder.errors import GraderError
 from autograder.grading.cache import Cache
 from autograder.grading.outcome import CheckOutcome, Selection, SuiteOutcome
+from autograder.grading.same_code import code_digest
 from autograder.program import Program
 from autograder.sandbox.client import ProcessLost, WarmParent
 from autograder.sandbox.parent import Setup
@@ -78,10 +79,12 @@ class Runner:
         self._parent: WarmParent | None = None
         self._processes: dict[int, _SuiteProcess] = {}  # one for each thread
         self._closed = False
+        self._passes: dict[tuple[bytes, int], SuiteOutcome] = {}  # by `code_digest` and seed
+        self._distinct_passes: dict[SuiteOutcome, SuiteOutcome] = {}  # so that equal ones are held once
 
     def submit(self, program: Program, seed: int) -> Future[SuiteOutcome]:
         """Run the program's suite, in a worker of its own."""
-        if stored := self._stored(program, seed, Selection()):
+        if stored := self._stored(program, seed, Selection()) or self._shared_pass(program, seed):
             done: Future[SuiteOutcome] = Future()
             done.set_result(stored)
             return done
@@ -92,7 +95,7 @@ class Runner:
         if (whole := self._stored(program, seed, Selection())) and whole.passed:
             return whole
         selection = Selection(first=tuple(first))
-        stored = self._stored(program, seed, selection)
+        stored = self._stored(program, seed, selection) or self._shared_pass(program, seed)
         return stored or self._threads.submit(self._run_suite, program, seed, selection).result()
 
     def submit_all(self, programs: Sequence[Program], seed: int) -> list[Future[SuiteOutcome]]:
@@ -145,10 +148,22 @@ class Runner:
         text = self._cache and self._cache.get(self._cache.key(program, seed, selection))
         return SuiteOutcome.from_json(text) if text else None
 
+    def _shared_pass(self, program: Program, seed: int) -> SuiteOutcome | None:
+        """Return the outcome of a program that passed earlier and compiles to the same code, if any did."""
+        digest = code_digest(program)
+        outcome = self._passes.get((digest, seed)) if digest else None
+        if outcome and self._cache:
+            self._cache.put(self._cache.key(program, seed, Selection()), outcome.to_json())
+        return outcome
+
     def _run_suite(self, program: Program, seed: int, selection: Selection) -> SuiteOutcome:
+        if shared := self._shared_pass(program, seed):  # it may have come while this run was waiting
+            return shared
         (outcome,) = self._run([program], seed, selection)
         with self._lock:
             self.ran[program.exercise] += 1
+            if outcome.passed and (digest := code_digest(program)):
+                self._passes[digest, seed] = self._distinct_passes.setdefault(outcome, outcome)
         if self._cache:
             # A run that passes has run every check, in whatever order.
             key = self._cache.key(program, seed, Selection() if outcome.passed else selection)

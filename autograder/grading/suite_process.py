@@ -21,7 +21,8 @@ from autograder.grading import plugin
 from autograder.grading.failure import CheckFailed
 from autograder.grading.hidden_data import MetricMissed, without_data
 from autograder.grading.loaded_notebook import load
-from autograder.grading.outcome import CheckOutcome, Failure, SuiteOutcome
+from autograder.grading.outcome import CheckOutcome, Failure, Selection, SuiteOutcome
+from autograder.grading.replay import PassedChecks
 from autograder.program import Program
 from autograder.sandbox.confinement import Policy
 
@@ -45,6 +46,7 @@ class _Loop:
     def __init__(self, jobs: Connection, spawner: socket.socket, policy: Policy) -> None:
         self._jobs, self._spawner, self._policy = jobs, spawner, policy
         self._errors: list[str] = []
+        self._passed = PassedChecks()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -72,7 +74,7 @@ class _Loop:
                 for name in {program.exercise for program in programs}
             }
             try:
-                self._jobs.send(self._outcomes(session.config, items, programs, seed, selection.first))
+                self._jobs.send(self._outcomes(session.config, items, programs, seed, selection))
             except GraderError as error:
                 self._jobs.send(error)
 
@@ -82,7 +84,7 @@ class _Loop:
         items: dict[str, list[pytest.Item]],
         programs: list[Program],
         seed: int,
-        first: tuple[str, ...] | None,
+        selection: Selection,
     ) -> list[SuiteOutcome]:
         if self._errors or not all(items.values()):
             raise GraderError(f"The suites can't be loaded. {' '.join(self._errors) or 'There is no check.'}")
@@ -94,24 +96,35 @@ class _Loop:
                 for program, outcomes in zip(programs, ran, strict=True):
                     if due := [item for item in items[program.exercise] if plugin.is_hidden(item) == hidden]:
                         loaded.switch(program)
-                        outcomes |= _check_outcomes(due, first)
+                        outcomes |= self._check_outcomes(due, selection)
         return [
             SuiteOutcome(tuple(outcomes[item] for item in items[program.exercise] if item in outcomes))
             for program, outcomes in zip(programs, ran, strict=True)
         ]
 
+    def _check_outcomes(
+        self, items: list[pytest.Item], selection: Selection
+    ) -> dict[pytest.Item, CheckOutcome]:
+        """Run the checks. With `selection.first`, begin with those and stop at a failure."""
+        rank = {name: place for place, name in enumerate(selection.first or ())}
+        ran = {}
+        for item in sorted(items, key=lambda item: (rank.get(item.name, len(rank)), _heaviest_first(item))):
+            ran[item] = self._replay_or_run(item)
+            if selection.first is not None and not ran[item].passed:
+                break
+        return ran
 
-def _check_outcomes(
-    items: list[pytest.Item], first: tuple[str, ...] | None
-) -> dict[pytest.Item, CheckOutcome]:
-    """Run the checks. With `first`, begin with those and stop at a failure."""
-    rank = {name: place for place, name in enumerate(first or ())}
-    ran = {}
-    for item in sorted(items, key=lambda item: (rank.get(item.name, len(rank)), _heaviest_first(item))):
-        ran[item] = _check_outcome(item)
-        if first is not None and not ran[item].passed:
-            break
-    return ran
+    def _replay_or_run(self, item: pytest.Item) -> CheckOutcome:
+        loaded = item.config.stash[plugin.LOADED]
+        if loaded.program.runs or plugin.is_hidden(item):
+            return _check_outcome(item)  # these checks prepare the worker before their first request
+        check = f"{item.nodeid} {item.config.stash[plugin.SEED]}"
+        replayed = self._passed.replay(check, loaded)
+        outcome = replayed or _check_outcome(item)
+        exchanges = loaded.take_exchanges()
+        if outcome.passed and not replayed:
+            self._passed.record(check, exchanges, outcome)
+        return outcome
 
 
 def _heaviest_first(item: pytest.Item) -> tuple[float, str]:

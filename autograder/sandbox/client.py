@@ -163,12 +163,18 @@ class Worker:
 
     def request(self, operation: str, **fields: object) -> tuple[str, Any]:
         """Send a request, and return the reply's kind and content. The content is untrusted plain data."""
-        message = wire.encode((operation, fields), _REQUEST_LIMIT)
-        match self._exchange(wire.LENGTH.pack(len(message)) + message):
-            case "ended", (int(status), _) if status > -signal.NSIG:
-                raise _explain_status(status)
-            case reply:
-                return reply
+        return read_reply(self.exchange(write_request(operation, fields)))
+
+    def exchange(self, message: bytes) -> bytes:
+        """Send a message from `write_request`, and return the reply's bytes, for `read_reply`."""
+        try:
+            self._send(message)
+            (size,) = wire.LENGTH.unpack(self._receive(wire.LENGTH.size))
+            if size > self._limit:
+                raise _interference()
+            return self._receive(size)
+        except ConnectionError as error:
+            raise self._explain_end() from error
 
     def start_copy(self) -> None:
         """Fork the worker. The copy answers every request until `end_copy`."""
@@ -182,27 +188,12 @@ class Worker:
         self.watchdog.allow(_COPY_SECONDS)
         self.watchdog.end_other_processes()
         try:
-            match self._exchange(b""):
+            match _decode(self.exchange(b"")):
                 case "ended", (_, True):
                     return True
         except (Stopped, ProcessLost):
             pass  # the caller starts another worker
         return False
-
-    def _exchange(self, message: bytes) -> tuple[str, Any]:
-        try:
-            self._send(message)
-            (size,) = wire.LENGTH.unpack(self._receive(wire.LENGTH.size))
-            if size > self._limit:
-                raise wire.WireError("is too large")
-            match wire.decode(self._receive(size)):
-                case (str(kind), content):
-                    return kind, content
-            raise wire.WireError("is malformed")
-        except wire.WireError as error:
-            raise Stopped("garbled", "interfered with the grader's connection to it") from error
-        except ConnectionError as error:
-            raise self._explain_end() from error
 
     def close(self) -> int:
         """Kill the worker with all that it started, and remove its files. Returns its exit status."""
@@ -254,6 +245,33 @@ class Worker:
                 raise ConnectionResetError
             received += chunk
         return bytes(received)
+
+
+def write_request(operation: str, fields: dict[str, object]) -> bytes:
+    """Return the message that asks a worker for an operation."""
+    message = wire.encode((operation, fields), _REQUEST_LIMIT)
+    return wire.LENGTH.pack(len(message)) + message
+
+
+def read_reply(reply: bytes) -> tuple[str, Any]:
+    """Return a reply's kind and content. Raise `Stopped` if it is malformed, or says that a copy ended."""
+    match _decode(reply):
+        case "ended", (int(status), _) if status > -signal.NSIG:
+            raise _explain_status(status)
+        case decoded:
+            return decoded
+
+
+def _decode(reply: bytes) -> tuple[str, Any]:
+    with contextlib.suppress(wire.WireError):
+        match wire.decode(reply):
+            case (str(kind), content):
+                return kind, content
+    raise _interference()
+
+
+def _interference() -> Stopped:
+    return Stopped("garbled", "interfered with the grader's connection to it")
 
 
 def _explain_status(status: int) -> Stopped | ProcessLost:
