@@ -25,7 +25,7 @@ from typing import Any, NoReturn
 
 from autograder.program import run_given
 from autograder.running import copy_files, import_from_working_folder
-from autograder.sandbox import copies, libraries, worker
+from autograder.sandbox import copies, libc, libraries, worker
 from autograder.sandbox.confinement import Confinement, Policy
 
 READY = b"\0"  # a worker's first byte. A fault before it is the grader's, and after it the answer's
@@ -58,6 +58,8 @@ def _warm(setup: Setup) -> _Warm:
     exec(compile(setup.props, "<props>", "exec"), props)
     if "warm" in props:
         props["warm"](setup.policy.models)
+    if "precompute" in props and setup.fork:  # it pays only where many workers share its results
+        props["precompute"](setup.policy.models)
     worker.rehearse()
     return _Warm(given, props)
 
@@ -186,6 +188,8 @@ def serve() -> None:
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = name
         gc.disable()  # collecting during imports takes a tenth of their time and frees nothing
         warm = _warm(setup) if setup.fork else None
+        if warm:
+            libc.move_to_huge_pages()
         spawners = []
         with contextlib.suppress(ConnectionError):
             while descriptors := socket.recv_fds(control, 1, 1)[1]:

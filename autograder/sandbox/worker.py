@@ -102,8 +102,10 @@ class Operations:
         function = self._find(target)
         args, kwargs = arguments
         # Each call gets copies, so an answer that changes an argument does not also spoil its draws.
+        positional = [_copier(value) for value in args]
+        named = {name: _copier(value) for name, value in kwargs.items()}
         return [
-            function(*map(_fresh, args), **{name: _fresh(value) for name, value in kwargs.items()})
+            function(*[fresh() for fresh in positional], **{name: fresh() for name, fresh in named.items()})
             for _ in range(times)
         ]
 
@@ -262,12 +264,15 @@ def rehearse() -> None:
         seeding.seed_all(0)
 
 
-def _fresh(value: Any) -> Any:
+def _copier(value: Any) -> Any:
+    """Return a function that gives a new copy of a container or tensor, and any other value as it is."""
     if frames.is_table(value):
-        return value.copy()
+        return value.copy
     if hasattr(value, "clone"):
-        return value.clone()
-    return copy.copy(value) if isinstance(value, list | dict | set) or hasattr(value, "dtype") else value
+        return value.clone
+    if isinstance(value, list | dict | set) or hasattr(value, "dtype"):
+        return lambda: copy.copy(value)
+    return lambda: value
 
 
 def _module(value: Any) -> Any:

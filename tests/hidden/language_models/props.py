@@ -1,18 +1,41 @@
 """The models and tokenizers that the perplexity suites hand to answers.
 
-This runs in the warm parent, where an answer can read it, so it holds no weights, texts or expected values.
+This runs in the warm parent, where an answer can read it, so it holds no seeded input and no expected value.
 """
 
 import copy
+import types
 
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
+from transformers.pytorch_utils import Conv1D
 
 MODELS = ["distilbert/distilgpt2"]
+# The texts of distilgpt2_reference.json. One that is missing here is only slower to check.
+REAL_TEXTS = [
+    "She denies chest pain.",
+    "His fever settled overnight.",
+    "The wound is clean.",
+    "Blood cultures were negative.",
+    "Her pulse is irregular.",
+    "He takes insulin daily.",
+    "Both lungs sound clear.",
+    "The rash has spread.",
+    "Kidney function improved.",
+    "No fracture was seen.",
+    "She remains on oxygen.",
+    "The MRI was normal.",
+    "His cough is dry.",
+    "Bleeding has stopped.",
+    "Start oral antibiotics today.",
+    "He reports blurred vision.",
+]
 
 _GPT2_SPECIAL = "<|endoftext|>"
+_TINY_COPIES = 11  # as many as one suite asks for
 _shared = {}
+_spare_tiny_models = []
 
 
 def warm(folders):
@@ -35,6 +58,53 @@ def warm(folders):
         _shared["tiny_gpt2"](**batch, labels=batch["input_ids"])
 
 
+def precompute(folders):
+    """Do once the work that would be the same in every worker."""
+    _remember_real_texts(folders[MODELS[0]])
+    _spare_tiny_models.extend(copy.deepcopy(_shared["tiny_gpt2"]) for _ in range(_TINY_COPIES))
+    # torch looks up each operation at its first use, and Python tunes a function during its first calls.
+    for _ in range(10):
+        batch = tokenizer(["a"])("aa", return_tensors="pt")
+        with torch.no_grad():
+            logits = _shared["tiny_gpt2"](**batch).logits[0]
+        torch.nn.functional.cross_entropy(logits, batch["input_ids"][0]).exp().item()
+        shares, _ = logits[0].softmax(-1).sort(descending=True)
+        torch.multinomial(shares.masked_fill(shares.cumsum(-1) > 2, 0), 1)
+        layers = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.LayerNorm(2), torch.nn.Dropout())
+        layers.eval()(torch.ones(1, 2, 2) @ torch.ones(2, 2).tril())
+
+
+def _remember_real_texts(folder):
+    """Give distilgpt2's linear layers their outputs for REAL_TEXTS. Those layers are most of its time."""
+    # A second copy does the work. It is dropped afterwards, and with it 330 MB of weights in memory.
+    working = GPT2LMHeadModel.from_pretrained(folder).eval()
+    for name, layer in _shared["distilgpt2"].named_modules():
+        if isinstance(layer, Conv1D | torch.nn.Linear):
+            layer.remembered = {}
+            layer.forward = types.MethodType(_recall_or_compute, layer)
+
+            def remember(_, inputs, output, remembered=layer.remembered):
+                remembered[_key(inputs[0])] = output.clone()
+
+            working.get_submodule(name).register_forward_hook(remember)
+    with torch.no_grad():
+        for text in REAL_TEXTS:
+            working(**distilgpt2_tokenizer()(text, return_tensors="pt"))
+
+
+def _recall_or_compute(layer, x):
+    """Return what the layer gives for `x`. Only an input that is equal bit for bit is looked up."""
+    is_plain = (
+        x.dtype == torch.float32 and not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
+    )
+    output = layer.remembered.get(_key(x)) if is_plain else None
+    return type(layer).forward(layer, x) if output is None else output.clone()
+
+
+def _key(x):
+    return x.shape, x.detach().numpy().tobytes()
+
+
 def distilgpt2():
     return _shared["distilgpt2"].eval()
 
@@ -45,13 +115,10 @@ def distilgpt2_tokenizer():
 
 def tiny_gpt2(weights):
     """A copy, so that what an answer does to it in one check can't fail another."""
-    model = _shared["tiny_gpt2"]
-    # deepcopy takes these for copies that it has already made, and so skips copying the old weights.
-    replacements = {
-        id(parameter): torch.nn.Parameter(torch.from_numpy(weights[name]).float())
-        for name, parameter in model.named_parameters()
-    }
-    return copy.deepcopy(model, replacements)
+    model = _spare_tiny_models.pop() if _spare_tiny_models else copy.deepcopy(_shared["tiny_gpt2"])
+    for name, parameter in model.named_parameters():
+        parameter.data = torch.from_numpy(weights[name]).float()
+    return model
 
 
 def tokenizer(words):
