@@ -28,10 +28,13 @@ def main(
     labs: Labs = None,
     students: Annotated[int, typer.Option(min=3, help="The size of the class.")] = 120,
     sample: Annotated[int, typer.Option(min=3, help="How many of them the peers grade.")] = 6,
+    extras: Annotated[
+        bool, typer.Option(help="Also time a class with repeated answers, the gradebook and regrades.")
+    ] = True,
     large: Annotated[bool, typer.Option("--large", help="Also grade a class ten times the size.")] = False,
 ) -> None:
     """Time each command from its start to its end, on a synthetic class with a fifth of its answers wrong."""
-    say(f"We grade on {default_jobs()} cores, with confinement. nbgrader and Otter grade on one, without.")
+    say(f"We grade on {default_jobs()} cores, with confinement. A peer's command grades on one, without.")
     for lab in labs or [*find_course().lab_names, readmission.LAB, "marking"]:
         with tempfile.TemporaryDirectory() as name:
             if lab == readmission.LAB:
@@ -41,10 +44,10 @@ def main(
             if lab == "marking":
                 bench_marking(find_course(Path(name)), 10 * students)
             else:
-                _bench(find_course(Path(name)), lab, students, min(sample, students), large)
+                _bench(find_course(Path(name)), lab, students, min(sample, students), extras, large)
 
 
-def _bench(course: Course, lab: str, size: int, sample: int, large: bool) -> None:
+def _bench(course: Course, lab: str, size: int, sample: int, extras: bool, large: bool) -> None:
     root, rows = course.root, []
 
     def ours(*args: object) -> Cost:
@@ -53,49 +56,52 @@ def _bench(course: Course, lab: str, size: int, sample: int, large: bool) -> Non
     def row(work: str, cost: Cost, comparison: str = "") -> None:
         rows.append([work, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.memory:.2f}", comparison])
 
+    def regrade(work: str, *options: str) -> None:
+        cost = ours("grade", lab, "class", *options)
+        row(work, cost, f"{cost.wall / whole.wall:.1%} of the first run")
+
     say(f"Timing {lab} ...")
     ours("release", lab)
     answers = draw_class(course, lab, size)
     write_class(course, lab, answers, root / "class")
-    whole = ours("grade", lab, "class", "--out", "out", "--no-cache")
+    for file in course.state.glob("cache.db*"):
+        file.unlink()
+    whole = ours("grade", lab, "class", "--out", "out")  # with an empty cache, which it fills
     row(f"{size} submissions", whole)
     one = ours("grade", lab, next((root / "class").glob(f"{min(answers)}/*/*")), "--out", "one", "--no-cache")
 
     peers, sampled = Peers(course, lab, root / "peers"), dict(islice(answers.items(), sample))
     first, rest, scores = peers.nbgrader(sampled)
-    # Both commands pay for one start, so their difference is the cost of students alone.
-    further = sample - 2
-    wall, cpu = (
-        a + (b - a) / further * (size - 1) for a, b in ((first.wall, rest.wall), (first.cpu, rest.cpu))
-    )
-    row(f"nbgrader, {size} (from {sample})", Cost(wall, cpu, rest.memory), _ratios(wall, cpu, whole))
+    nbgrader = _extrapolated(first, rest, sample, size)
+    row(f"nbgrader, {size} (from {sample})", nbgrader, _ratios(nbgrader, whole))
     agreement = [f"nbgrader {_agreement(root / 'out', scores)}"]
+    if (cores := default_jobs()) > 1:
+        first_of_each, rest_of_each, _ = peers.nbgrader(sampled, commands=cores)
+        shared = _extrapolated(first_of_each, rest_of_each, sample, size / cores)
+        row(f"The same, as {cores} commands at once", shared, f"At equal cores: {_ratios(shared, whole)}")
     if importlib.util.find_spec("otter"):
         costs, scores = peers.otter(sampled)
         wall, cpu, memory = map(fmean, zip(*map(astuple, costs), strict=True))
-        row(
-            f"Otter, {size} (from {sample})",
-            Cost(wall * size, cpu * size, memory),
-            _ratios(wall * size, cpu * size, whole),
-        )
+        otter = Cost(wall * size, cpu * size, memory)
+        row(f"Otter, {size} (from {sample})", otter, _ratios(otter, whole))
         agreement += [f"Otter {_agreement(root / 'out', scores)}"]
     else:
         say("otter-grader is not installed, so it is left out.")
     row("1 submission", one)
-    row("nbgrader, 1", first, _ratios(first.wall, first.cpu, one))
+    row("nbgrader, 1", first, _ratios(first, one))
 
-    row("Fill the gradebook", ours("record", lab, "class", "--reports", "out"))
-    row("Write the feedback", ours("feedback", lab))
-    ours("grade", lab, "class", "--out", "out")  # fills the cache
-    again = ours("grade", lab, "class", "--out", "out")
-    row("Regrade, nothing changed", again, f"{again.wall / whole.wall:.1%} of the first run")
-    again = ours("grade", lab, "class")
-    row("The same, into the gradebook", again, f"{again.wall / whole.wall:.1%} of the first run")
-    exercise = course.lab(lab).names[0]
-    with (course.suites(lab) / f"test_{exercise}.py").open("a", encoding="utf-8") as suite:
-        suite.write("# changed\n")
-    again = ours("grade", lab, "class", "--out", "out")
-    row(f"Regrade, {exercise}'s suite changed", again, f"{again.wall / whole.wall:.1%} of the first run")
+    if extras:
+        write_class(course, lab, draw_class(course, lab, size, repeated=True), root / "repeated")
+        cost = ours("grade", lab, "repeated", "--out", "repeated-out", "--no-cache")
+        row(f"{size} with repeated answers", cost, f"nbgrader: {_ratios(nbgrader, cost)}")
+        row("Fill the gradebook", ours("record", lab, "class", "--reports", "out"))
+        row("Write the feedback", ours("feedback", lab))
+        regrade("Regrade, nothing changed", "--out", "out")
+        regrade("The same, into the gradebook")
+        exercise = course.lab(lab).names[0]
+        with (course.suites(lab) / f"test_{exercise}.py").open("a", encoding="utf-8") as suite:
+            suite.write("# changed\n")
+        regrade(f"Regrade, {exercise}'s suite changed", "--out", "out")
     if large:
         write_class(course, lab, draw_class(course, lab, 10 * size), root / "large")
         cost = ours("grade", lab, "large", "--out", "large-out", "--no-cache")
@@ -104,14 +110,28 @@ def _bench(course: Course, lab: str, size: int, sample: int, large: bool) -> Non
     say(f"Answers on which a peer agrees with us, right or not: {'; '.join(agreement)}.")
 
 
-def _ratios(wall: float, cpu: float, ours: Cost) -> str:
-    return f"{wall / ours.wall:.1f} times the wall time, {cpu / ours.cpu:.1f} times the CPU"
+def _extrapolated(first: Cost, rest: Cost, sample: int, size: float) -> Cost:
+    """Return the cost of `size` students, from that of the first of `sample` and that of all the others."""
+    # Both runs pay for one start and one student, so their difference is the cost of the further students.
+    scale = (size - 1) / (sample - 2)
+    wall = first.wall + (rest.wall - first.wall) * scale
+    cpu = first.cpu + (rest.cpu - first.cpu) * scale
+    return Cost(wall, cpu, rest.memory)
+
+
+def _ratios(theirs: Cost, ours: Cost) -> str:
+    return f"{theirs.wall / ours.wall:.1f} times the wall time, {theirs.cpu / ours.cpu:.1f} times the CPU"
 
 
 def _agreement(reports: Path, scores: Scores) -> str:
-    """A peer that failed early would look fast. They differ from us where we grade over a stand-in."""
+    """Count the answers that a peer and we both find right, or both wrong.
+
+    A peer that failed early would look fast. Peers do differ from us where we grade over a stand-in.
+    """
     exercises = {
-        (report.student, each.name): each for report in read_reports(reports) for each in report.exercises
+        (report.student, exercise.name): exercise
+        for report in read_reports(reports)
+        for exercise in report.exercises
     }
     same = [
         (score == exercises[key].max_score) == (exercises[key].outcome == "passed")

@@ -38,7 +38,7 @@ class _Here:
             return wire.decode(wire.encode(getattr(self._operations, operation)(**fields), _LIMIT))
         except Exception as error:
             raised = AnswerRaised(str(error), {})
-            raised.types = [each.__name__ for each in type(error).__mro__]
+            raised.types = [kind.__name__ for kind in type(error).__mro__]
             raise raised from error
 
 
@@ -51,7 +51,7 @@ def _props(suites: str, models: tuple[tuple[str, str], ...]) -> dict[str, Any]:
 
 
 def share(namespace: dict[str, Any], exercise: str, suites: str, models: dict[str, str], seed: int) -> float:
-    """The part of its points that the notebook's answer earns."""
+    """Return the part of its points that the notebook's answer earns."""
     sys.path.append(str(Path(suites).parent))
     suite = importlib.import_module(f"{Path(suites).name}.test_{exercise}")
     here: Any = _Here(namespace, _props(suites, tuple(models.items())))

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +22,12 @@ class Cost:
 
 
 def measure(folder: Path, module: str, *args: object) -> Cost:
-    """Run `python -m module` in `folder`."""
+    """Run `python -m module` in `folder`, and return what it cost."""
+    return measure_together([folder], module, *args)
+
+
+def measure_together(folders: Sequence[Path], module: str, *args: object) -> Cost:
+    """Run `python -m module` in each of the folders at once, and return what they cost in all."""
     command = [sys.executable, "-m", module, *map(str, args)]
     done, samples = threading.Event(), [0]
 
@@ -38,12 +44,13 @@ def measure(folder: Path, module: str, *args: object) -> Cost:
         sampler.start()
         cpu, start = _children_cpu(), time.perf_counter()
         try:
-            status = subprocess.run(command, cwd=folder, stdout=log, stderr=log, check=False).returncode
+            processes = [subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) for folder in folders]
+            statuses = [process.wait() for process in processes]
             wall = time.perf_counter() - start
         finally:
             done.set()
             sampler.join()
-        if status:
+        if any(statuses):
             log.seek(0)
             raise SystemExit(f"{' '.join(command)} failed:\n{log.read().decode(errors='replace')[-3000:]}")
     return Cost(wall, _children_cpu() - cpu, max(samples) / 1e9)

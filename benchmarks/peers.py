@@ -1,5 +1,6 @@
 """Stock nbgrader and Otter, on the same answers and checks, in notebooks without data or training."""
 
+import itertools
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from autograder.files import write_whole
 from autograder.grading.worker_setup import fetch_model, model_names
 from autograder.intake.statements import statements_of
 from autograder.master.versions import solutions
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import Cost, measure, measure_together
 from benchmarks.synthetic import Class
 
 Scores = dict[tuple[str, str], float]  # by student and exercise
@@ -38,25 +39,30 @@ class Peers:
     lab: str
     folder: Path
 
-    def nbgrader(self, answers: Class) -> tuple[Cost, Cost, Scores]:
-        """The cost of the first student alone, and of all the others in one more command."""
-        root = self.folder / "nbgrader"
+    def nbgrader(self, answers: Class, commands: int = 1) -> tuple[Cost, Cost, Scores]:
+        """Return the cost of the first student alone, that of all the others in one more run, and the scores.
+
+        Each of `commands` grades all of these students in its own copy of the course, at the same time.
+        """
+        roots = [self.folder / f"nbgrader-{number + 1}-of-{commands}" for number in range(commands)]
         config = "import os, sysconfig\nos.environ['PATH'] += os.pathsep + sysconfig.get_path('scripts')\n"
-        write_whole(root / "nbgrader_config.py", config + "c.Execute.timeout = 600\n")
         master = {
             name: f"### BEGIN SOLUTION\n{code}\n### END SOLUTION"
             for name, code in solutions(self.course.master(self.lab)).items()
         }
-        self._write(root / "source" / self.lab / "lab.ipynb", master, grade_cells=True)
-        measure(root, "nbgrader", "generate_assignment", self.lab)
+        for root in roots:
+            write_whole(root / "nbgrader_config.py", config + "c.Execute.timeout = 600\n")
+            self._write(root / "source" / self.lab / "lab.ipynb", master, grade_cells=True)
+        measure_together(roots, "nbgrader", "generate_assignment", self.lab)
         first, *others = answers
         costs = []
         for group in ([first], others):
-            for student in group:
+            for root, student in itertools.product(roots, group):
                 path = root / "submitted" / student / self.lab / "lab.ipynb"
                 self._write(path, answers[student], grade_cells=True)
-            costs.append(measure(root, "nbgrader", "autograde", self.lab))  # it skips those already graded
-        with Gradebook(f"sqlite:///{root / 'gradebook.db'}") as book:
+            # nbgrader skips the students that it has graded already.
+            costs.append(measure_together(roots, "nbgrader", "autograde", self.lab))
+        with Gradebook(f"sqlite:///{roots[0] / 'gradebook.db'}") as book:
             scores = {
                 (student, name): book.find_grade(f"check_{name}", "lab", self.lab, student).score
                 for student in answers
@@ -65,7 +71,7 @@ class Peers:
         return costs[0], costs[1], scores
 
     def otter(self, answers: Class) -> tuple[list[Cost], Scores]:
-        """`otter run` takes one submission a command. Its tests here give all of the points or none."""
+        """Return the cost of each `otter run`, which takes one submission, and the scores: full or none."""
         root = self.folder / "otter"
         for exercise in self.course.lab(self.lab).exercises:
             test = _OTTER_TEST.format(
@@ -82,7 +88,7 @@ class Peers:
         return costs, scores
 
     def _check(self, exercise: str) -> str:
-        """One line that sets `earned`, given the notebook's `namespace`."""
+        """Return one line that sets `earned`, given the notebook's `namespace`."""
         models = {name: str(fetch_model(name)) for name in model_names(self.course, self.lab)}
         arguments = (exercise, str(self.course.suites(self.lab)), models, self.course.settings.seed)
         find = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})"
@@ -91,8 +97,8 @@ class Peers:
     def _write(self, path: Path, answers: dict[str, str], grade_cells: bool) -> None:
         lab = self.course.lab(self.lab)
         sources = [cell.source for cell in lab.cells if cell.kind == "code"]
-        statements = [each for source in sources for each in statements_of(source)]
-        imports = [each.source for each in statements if each.pieces[0].kind == "import"]
+        statements = [statement for source in sources for statement in statements_of(source)]
+        imports = [statement.source for statement in statements if statement.pieces[0].kind == "import"]
         # Progress bars and warnings go to stderr, for which nbgrader takes all of a cell's points.
         quiet = "import sys; sys.stderr = sys.stdout"
         cells = [new_code_cell(source) for source in (quiet, "\n".join(imports), *lab.given)]
