@@ -1,4 +1,4 @@
-"""A term that the first release stored opens whole. tests/stored/store_term.py says what happened in it."""
+"""A term that an earlier release stored opens whole. Its script in tests/stored/ says what it holds."""
 
 import shutil
 import sqlite3
@@ -8,18 +8,24 @@ from pathlib import Path
 
 import pytest
 
+from autograder.marking.markers import Team
 from autograder.results.store import Store
 
-STORED = Path(__file__).parents[1] / "stored/efa19aa.zip"
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def unpack(term, name):
+    shutil.rmtree(term.root)
+    with zipfile.ZipFile(STORED / name) as archive:
+        archive.extractall(term.root)
+    term.exported = term.rows("grades.csv")
+    return term
 
 
 @pytest.fixture
 def stored(term):
-    shutil.rmtree(term.root)
-    with zipfile.ZipFile(STORED) as archive:
-        archive.extractall(term.root)
-    term.exported = term.rows("grades.csv")
-    return term
+    """The term of the first release."""
+    return unpack(term, "efa19aa.zip")
 
 
 def export(term):
@@ -140,3 +146,23 @@ def test_the_upgrade_keeps_a_copy_and_is_all_or_nothing(stored, monkeypatch):
     assert dump(stored.root / "gradebook.db") == before
     assert export(stored) == stored.exported
     assert dump(stored.root / "gradebook.db.before-upgrade") == before
+
+
+def test_a_term_with_a_rubric_rulings_and_a_group_keeps_its_grades_and_its_markers(term):
+    stored = unpack(term, "marked_term.zip")
+    assert stored.finals() == {
+        "leader": 15 + 3,
+        "partner": 15 + 3 - 2,
+        "priced": 15 - 1,
+        "named": 15 - 2,
+        "overridden": 11 + 1,
+        "late": (15 + 5) * 0.9,
+        "absent": 7,
+        "flagged": "flagged",
+    }
+    assert export(stored) == stored.exported
+    assert "No earlier score changed." in stored.regrade().text
+    assert export(stored) == stored.exported
+    assert stored.call("feedback", "toy").code == 0
+    assert "You count each dose twice." in (stored.root / "feedback/toy/named.html").read_text()
+    assert "assistant" in [marker.name for marker in Team(stored.root).markers()]
