@@ -6,6 +6,7 @@ import pytest
 
 from autograder.grading.repair.alignment import align
 from autograder.grading.repair.changes import Changes
+from autograder.grading.repair.own_work import live_operations
 from autograder.grading.repair.splitting import single_slips
 from autograder.grading.repair.statements import plain
 
@@ -59,6 +60,14 @@ def test_a_missing_statement_comes_before_the_students_that_reads_its_variable()
     found = changes("def f(xs):\n    xs = list(xs)\n    first = xs[0]\n    return first", right)
     (missing,) = [change for change in found.all if not change[0].student]
     assert run(found.source([missing]))([3, 1]) == 1
+
+
+@pytest.mark.parametrize(("condition", "is_work"), [("len([]) > 0", False), ("len(xs) < 0", True)])
+def test_code_that_no_input_reaches_is_no_work_even_if_a_repair_revives_it(condition, is_work):
+    form = "def f(xs):\n    if {}:\n        xs = sorted(xs)\n    return xs"
+    found = changes(form.format(condition), form.format("len(xs) > 1"))
+    answer = ast.parse(form.format(condition)).body
+    assert ("sorted" in live_operations(answer, found, found.all)) == is_work
 
 
 def test_a_step_split_in_two_is_one_change():

@@ -73,10 +73,14 @@ def operations_of(nodes: Iterable[ast.stmt]) -> Counter[str]:
 
 
 def live_operations(answer: Sequence[Definition], changes: Changes, made: Sequence[Change]) -> Counter[str]:
-    """Return the answer's operations that affect a result, as it stands or once it is repaired."""
+    """Return the answer's operations that affect a result, as it stands or once it is repaired.
+
+    Code that no input reaches does not count, even if the repair replaces the condition that shuts it off.
+    """
     supplied = total(row.right.operations for row in changes.switched(made) if row.right)
     repaired = [node for node in parts_of(changes.source(made))[0].body or () if isinstance(node, Definition)]
-    return _live_in(answer) | (_live_in(repaired) - supplied)
+    reachable = total(statement.operations for statement in _flattened(answer, into_definitions=True))
+    return _live_in(answer) | ((_live_in(repaired) - supplied) & reachable)
 
 
 def _weight(operations: Counter[str]) -> float:
@@ -119,14 +123,15 @@ def _has_effect(statement: Statement) -> bool:
     return statement.exits or (keeps and not isinstance(statement.node, Definition))
 
 
-def _flattened(block: Sequence[ast.stmt]) -> Iterator[Statement]:
+def _flattened(block: Sequence[ast.stmt], into_definitions: bool = False) -> Iterator[Statement]:
+    """Yield the simple statements and headers of a block that some input can reach."""
     for node in block:
         whole = describe(node)
         if isinstance(node, ast.If) and header(node).reads <= _BUILTINS:
             continue  # no input decides whether it runs
-        if isinstance(node, Compound) and not isinstance(node, Definition):
+        if isinstance(node, Compound) and (into_definitions or not isinstance(node, Definition)):
             # A header matters as soon as any statement under it does.
             yield replace(header(node), writes=whole.writes, exits=whole.exits)
-            yield from _flattened([*node.body, *getattr(node, "orelse", ())])
+            yield from _flattened([*node.body, *getattr(node, "orelse", ())], into_definitions)
         else:
             yield whole
