@@ -53,9 +53,8 @@ def export(
     for warning in exported.warnings:
         problem(warning)
     if exported.gaps:
-        _say_gaps(exported.gaps)
+        _say_gaps(exported.gaps, lab or "LAB")
     if exported.gaps and not leave_empty:
-        say(f'To clear a hold: autograder clear {lab or "LAB"} STUDENT --reason "WHY"')
         problem("Nothing was exported. Settle these, or pass --leave-empty to leave them out.")
         raise typer.Exit(1)
     for path in exported.files:
@@ -64,10 +63,14 @@ def export(
         say(exported.next_step)
 
 
-def _say_gaps(gaps: list["Gap"]) -> None:
+def _say_gaps(gaps: list["Gap"], lab: str) -> None:
     from autograder.results.holds import NEXT_STEPS
 
     table(["student", "has no final grade", "details"], gaps)
-    for reason, step in NEXT_STEPS.items():
-        if any(gap.reason.rpartition(": ")[2] == reason for gap in gaps):
-            say(f"{reason.capitalize()}: {step}")
+    # In the course's totals, a reason has its lab in front. Some reasons, such as "no row", are not holds.
+    reasons = {gap.reason.rpartition(": ")[2] for gap in gaps}
+    holds = [hold for hold in NEXT_STEPS if hold in reasons]
+    for hold in holds:
+        say(f"{hold.capitalize()}: {NEXT_STEPS[hold]}")
+    if holds:
+        say(f'To clear a hold: autograder clear {lab} STUDENT --reason "WHY"')

@@ -91,7 +91,8 @@ def new_canvas_sheet(grades: LabGrades, title: str) -> Sheet:
     unknown = [
         standing
         for standing in grades.standings
-        if standing.submission and not (canvas_id(standing) or standing.is_excused)
+        if (standing.submission or standing.final is not None)
+        and not (canvas_id(standing) or standing.is_excused)
     ]
     gaps = [
         Gap(standing.label, "no row", "Their Canvas id is unknown. Pass --sheet.") for standing in unknown

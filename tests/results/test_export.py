@@ -88,6 +88,20 @@ def test_a_canvas_download_needs_no_sheet(from_canvas):
     ]
 
 
+def test_a_grade_without_a_submission_is_not_lost_on_the_way_to_canvas(from_canvas):
+    from_canvas.write("roster.csv", "id,canvas id\ns01,101\ns02,102\ns03,\n")
+    assert "To clear a hold" in from_canvas.call("export", "toy").text
+    from_canvas.clear("s03", "--score", 20)
+    outcome = from_canvas.call("export", "toy")
+    assert outcome.code == 1
+    assert "Their Canvas id is unknown" in outcome.text
+    assert "To clear a hold" not in outcome.text
+
+    from_canvas.write("roster.csv", "id,canvas id\ns01,101\ns02,102\ns03,103\n")
+    assert from_canvas.call("export", "toy").code == 0
+    assert {row["ID"]: row["toy"] for row in from_canvas.rows("canvas.csv")}["103"] == "20"
+
+
 @pytest.mark.parametrize("origin", ["from_canvas", "from_folders"])
 @pytest.mark.parametrize("column", [[], ["--column", "lab 1"]])
 def test_the_gradebook_of_canvas_is_filled_in(request, origin, column):
