@@ -7,6 +7,7 @@ import site
 import sys
 import sysconfig
 import threading
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +16,7 @@ from typing import Any, Self
 OFFERED = (
     "einops joblib matplotlib nltk numpy pandas scipy sklearn tokenizers torch tqdm transformers".split()
 )
-# Slow imports that few answers need. A spawner makes them when the first such answer comes.
+# Slow imports that few answers need. A spawner's twin makes them when the first such answer comes.
 ON_DEMAND = {
     "matplotlib": ["matplotlib.pyplot", "matplotlib.backends.backend_agg"],
     "nltk": ["nltk"],
@@ -49,6 +50,11 @@ def first_files() -> list[Path]:
     """Return a file of the standard library, and the one that importing each offered library starts with."""
     specs = map(find_spec, ["decimal", *OFFERED])
     return [Path(spec.origin) for spec in specs if spec and spec.origin]
+
+
+def not_yet_imported(packages: Iterable[str]) -> list[str]:
+    """Return the modules that `ON_DEMAND` lists for these packages, and that this process lacks."""
+    return [module for package in packages for module in ON_DEMAND[package] if module not in sys.modules]
 
 
 def not_available(module: str) -> str:

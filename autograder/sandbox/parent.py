@@ -106,46 +106,97 @@ def _run_and_exit(job: Callable[[], object]) -> NoReturn:
     os._exit(0)
 
 
-def _spawn_workers(requests: socket.socket, scratch: Path, setup: Setup, warm: _Warm | None) -> None:
-    confinement = Confinement(setup.policy, scratch)
+class _Spawner:
+    """Forks the workers of one suite process, one at a time.
 
-    def start(channel: int) -> int:
+    A request brings the worker's end of its channel, and names the slow packages that the answer imports.
+    The reply is a line with the worker's pid. One more byte ends the worker, and a line gives its status.
+    """
+
+    def __init__(self, scratch: Path, setup: Setup, warm: _Warm | None) -> None:
+        self._scratch, self._setup, self._warm = scratch, setup, warm
+        self._confinement = Confinement(setup.policy, scratch)
+        self._twin: tuple[int, socket.socket] | None = None  # its pid, and a socket to it
+
+    def serve(self, requests: socket.socket, is_twin: bool = False) -> None:
+        """Answer requests until the other side hangs up.
+
+        Each import makes every later fork slower. So a twin of this process serves the answers that need one.
+        """
+        with contextlib.suppress(ConnectionError):
+            while True:
+                request, channels, _, _ = socket.recv_fds(requests, 4096, 1)
+                if not request:
+                    break
+                missing = libraries.not_yet_imported(json.loads(request)) if self._warm else []
+                if missing and not is_twin:
+                    self._pass_to_twin(requests, request, channels[0])
+                else:
+                    _import_quietly(missing)
+                    self._run_worker(requests, channels[0])
+        if self._twin:
+            pid, connection = self._twin
+            connection.close()
+            os.waitpid(pid, 0)
+
+    def _run_worker(self, requests: socket.socket, channel: int) -> None:
+        gc.freeze()  # a collection in the worker would otherwise copy every page
+        self._confinement.furnish()
+        pid = _fork(lambda: self._become_worker(channel))
+        os.close(channel)
+        try:
+            requests.sendall(json.dumps([pid, str(self._scratch)]).encode() + b"\n")
+            requests.recv(1)
+        finally:
+            status = _end(pid)
+            _empty(self._scratch)
+        requests.sendall(f"{status}\n".encode())
+
+    def _become_worker(self, channel: int) -> None:
+        os.setsid()
+        if self._warm:
+            return _work(channel, self._scratch, self._setup, self._warm, self._confinement)
+        settings = self._scratch / ".setup"
+        settings.write_bytes(pickle.dumps(self._setup))
+        os.set_inheritable(channel, True)
+        os.execv(sys.executable, [*command("fresh_worker"), str(channel), str(settings)])
+
+    def _pass_to_twin(self, requests: socket.socket, request: bytes, channel: int) -> None:
+        self._twin = self._twin or self._start_twin(requests, channel)
+        _, twin = self._twin
+        socket.send_fds(twin, [request], [channel])
+        os.close(channel)
+        _pass_line(twin, requests)
+        requests.recv(1)
+        twin.sendall(b"-")
+        _pass_line(twin, requests)
+
+    def _start_twin(self, requests: socket.socket, channel: int) -> tuple[int, socket.socket]:
+        ours, theirs = socket.socketpair()
+
         def job() -> None:
-            os.setsid()
-            if warm:
-                return _work(channel, scratch, setup, warm, confinement)
-            settings = scratch / ".setup"
-            settings.write_bytes(pickle.dumps(setup))
-            os.set_inheritable(channel, True)
-            os.execv(sys.executable, [*command("fresh_worker"), str(channel), str(settings)])
+            # While the twin held these open, nobody would see that their real owners had ended.
+            requests.close()
+            ours.close()
+            os.close(channel)
+            self.serve(theirs, is_twin=True)
 
-        return _fork(job)
+        with theirs:
+            return _fork(job), ours
 
-    with contextlib.suppress(ConnectionError):
-        while True:
-            request, channels, _, _ = socket.recv_fds(requests, 4096, 1)
-            if not request:
-                return
-            if warm:
-                for package in json.loads(request):
-                    _import_quietly(libraries.ON_DEMAND[package])
-            gc.freeze()  # a collection in the worker would otherwise copy every page
-            confinement.furnish()
-            pid = start(channels[0])
-            os.close(channels[0])
-            try:
-                requests.sendall(json.dumps([pid, str(scratch)]).encode() + b"\n")
-                requests.recv(1)
-            finally:
-                status = _end(pid)
-                _empty(scratch)
-            requests.sendall(f"{status}\n".encode())
+
+def _pass_line(source: socket.socket, destination: socket.socket) -> None:
+    with source.makefile("rb") as lines:
+        line = lines.readline()
+    if not line:
+        raise ConnectionResetError
+    destination.sendall(line)
 
 
 def _import_quietly(modules: list[str]) -> None:
     # Where one is not installed, the answer's own import says so.
-    with contextlib.suppress(ImportError):
-        for module in modules:
+    for module in modules:
+        with contextlib.suppress(ImportError):
             importlib.import_module(module)
 
 
@@ -197,7 +248,7 @@ def serve() -> None:
 
                 def job(requests: socket.socket = requests, scratch: Path = scratch) -> None:
                     control.close()
-                    _spawn_workers(requests, scratch, setup, warm)
+                    _Spawner(scratch, setup, warm).serve(requests)
 
                 spawners.append(_fork(job))
                 requests.close()

@@ -42,6 +42,13 @@ def test_a_right_answer_earns_full_marks(toy_grader, way):
     assert [check.message for check in report.checks] == ["", ""]
 
 
+def test_one_answers_slow_import_is_not_in_the_workers_of_the_others(toy):
+    has_tqdm = "import sys; assert ('tqdm.auto' in sys.modules) == {}; total = sum(doses)"
+    with Grader(toy.course, "toy", offered(), jobs=1) as grader:
+        for statements in ("import tqdm; " + has_tqdm.format(True), has_tqdm.format(False)):
+            assert grader.grade(answers(grader, statements), only=["mean_dose"])[0].outcome == "passed"
+
+
 def test_the_students_own_checks_run_cuda_on_the_cpu_too(toy_grader):
     program = answers(toy_grader, TOTALS[".cuda()"]).program("mean_dose")
     assert run_checks([], [Job(program, "assert mean_dose([1.0, 3.0]) == 2")], 60) == [None]

@@ -40,10 +40,10 @@ def grade_with_kills(toy, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
     toy.save("course.toml", b"seed = 1\n[limits]\ncpu_seconds = 60\n")
 
-    def run(kill, times):
+    def run(kill, times, code=WAITING):
         seen = set()
         with Grader(toy.course, "toy", confinement.offered(), jobs=1) as grader, ThreadPoolExecutor() as pool:
-            report = pool.submit(grade, grader, WAITING)
+            report = pool.submit(grade, grader, code)
             while not report.done():
                 for sign in {Path(folder, name) for folder, _, names in os.walk(temporary) for name in names}:
                     if sign.suffix == ".pid" and sign not in seen:
@@ -85,6 +85,16 @@ def kill_the_suite_process(worker):
 )
 def test_a_run_that_loses_a_process_is_tried_again(grade_with_kills, kill):
     assert grade_with_kills(kill, times=1) == (4, 2)
+
+
+@pytest.mark.parametrize(
+    "victim",
+    [lambda worker: worker, psutil.Process.parent, lambda worker: worker.parent().parent()],
+    ids=["the worker", "the spawner's twin", "the spawner"],
+)
+def test_so_is_a_run_of_an_answer_with_a_slow_import(grade_with_kills, victim):
+    code = WAITING.replace("    if doses:", "    import tqdm\n    if doses:")
+    assert grade_with_kills(lambda worker: victim(worker).kill(), times=1, code=code) == (4, 2)
 
 
 def test_a_worker_that_is_killed_every_time_is_our_error_and_is_not_cached(grade_with_kills):
