@@ -13,6 +13,7 @@ from autograder.grading.pricing import passed_share
 from autograder.report import ExerciseReport
 
 LITTLE, MOST = 0.2, 0.5
+_STAND_IN = "the stand-in"
 # Answers that do no work. Every suite must survive them, and give them next to nothing.
 _JUNK = ("None", "0", "'text'", "[]", "(None, None)", "object()")
 _JUNK_FUNCTION = "def {name}(*args, **kwargs):\n    return {value}"
@@ -86,7 +87,7 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
     later = [other for other in grader.lab.names if name in solved.builds_on(other)]
     rights = {SOLUTION: grader.solutions[name], **known.right}
     if known.stand_in:
-        rights["the stand-in"] = known.stand_in
+        rights[_STAND_IN] = known.stand_in
     junk = junk_answers(name, grader.solutions[name])
     wrongs = {wrong.name: wrong for wrong in known.wrong}
     cases = {**rights, **junk, **{wrong.name: wrong.code for wrong in known.wrong}}
@@ -109,8 +110,7 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
                 f"also costs points in {other.name}" for other in reports[1:] if other.outcome != "passed"
             ]
             if label in rights:
-                if report.outcome != "passed":
-                    problems.append(f"is right, but fails {_failures(report, messages=True)}")
+                problems += _judge_right(label, report)
             elif label in wrongs:
                 problems += _judge_wrong(wrongs[label], report, audit)
             elif report.score > LITTLE * report.max_score:
@@ -120,6 +120,18 @@ def audit_answers(grader: Grader, audit: Audit, seed: int) -> None:
         elif label in wrongs and isinstance(reports, GraderError):
             audit.caught.count(False)
         audit.problems += [f"{label} (seed {seed}): {problem}" for problem in problems]
+
+
+def _judge_right(label: str, report: ExerciseReport) -> list[str]:
+    if report.outcome == "passed":
+        return []
+    forbidden = [mistake for mistake in report.mistakes if mistake.kind == "forbidden"]
+    if not forbidden or any(check.outcome == "failed" for check in report.checks):
+        return [f"is right, but fails {_failures(report, messages=True)}"]
+    # A stand-in is built from a library's routines, which are just what an exercise tends to forbid.
+    if label == _STAND_IN:
+        return []
+    return [f"is right, but is told: {mistake.text}" for mistake in forbidden]
 
 
 def _judge_wrong(wrong: Wrong, report: ExerciseReport, audit: Audit) -> list[str]:

@@ -85,7 +85,7 @@ def audit(
     seeds: Annotated[int, typer.Option(min=1, help="Try this many seeds, from the course's on.")] = 1,
     exercise: Annotated[list[str] | None, typer.Option(help="Only this exercise. May be repeated.")] = None,
     verbose: Annotated[
-        bool, typer.Option("--verbose", help="Show what each wrong answer earns and fails.")
+        bool, typer.Option("--verbose", help="Show which checks each wrong answer fails.")
     ] = False,
     jobs: Jobs = None,
 ) -> None:

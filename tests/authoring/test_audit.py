@@ -49,3 +49,19 @@ def test_every_kind_of_gap_is_named(toy):
         "no such mutant survives: a -> b",
     ):
         assert problem in result.stderr
+
+
+def test_a_stand_in_may_use_a_forbidden_name_and_a_right_answer_may_not(toy):
+    toy.save(
+        "tests/hidden/toy/answers/mean_dose.toml",
+        b"""
+        forbid = ["numpy.mean"]
+        stand_in = "def mean_dose(doses): return float(np.mean(doses or [0]))"
+        right = [{name = "library", code = "def mean_dose(doses): return np.mean(doses) if doses else 0.0"}]
+        """,
+    )
+    result = toy.run("audit", "toy", "--exercise", "mean_dose", "--jobs", "1")
+    assert result.returncode == 1
+    assert result.stderr.splitlines() == [
+        "mean_dose, library (seed 1): is right, but is told: You use numpy.mean, which this exercise forbids."
+    ]
