@@ -62,7 +62,8 @@ def _page(desk: Desk, name: str, seen: int, **values: object) -> str:
     if name in desk.guides:
         abort(404)
     records = desk.records
-    answers = faulty_answers(records, name)
+    counting = desk.scores(name)  # a group's work counts once
+    answers = {key: answer for key, answer in faulty_answers(records, name).items() if key in counting}
     return page(
         "mistakes.html",
         lab=desk.lab,
@@ -70,7 +71,7 @@ def _page(desk: Desk, name: str, seen: int, **values: object) -> str:
         seen=seen,
         groups=mistake_groups(answers),
         failed=failed_checks(answers).most_common(),
-        total=len(desk.scores(name)),
+        total=len(counting),
         out_of=records.maxima[name],
         last=records.log.rulings.get(name),
         key=desk.key,

@@ -31,9 +31,10 @@ def feedback_page(records: Records, grades: LabGrades, standing: Standing) -> st
     return _page(records, grades, standing, who=standing.label, is_shared=False, withholds_grade=False)
 
 
-def group_page(records: Records, grades: LabGrades, members: Sequence[Standing]) -> str:
+def group_page(records: Records, grades: LabGrades, submission: str, members: Sequence[Standing]) -> str:
     """Return the page for a place that a whole group can read, with only what holds for all members."""
-    standing = min(members, key=lambda member: member.is_excused)
+    sharing = (member for member in members if member.submission == submission)
+    standing = min(sharing, key=lambda member: member.is_excused)
     late, differ = standing.lateness, grades_differ(members)
     if differ or len({member.lateness.slip_days_left for member in members}) > 1:
         late = replace(late, slip_days_left=None)
@@ -41,7 +42,8 @@ def group_page(records: Records, grades: LabGrades, members: Sequence[Standing])
     if differ:
         holds = dict(standing.holds)
         holds.pop("slip days", None)
-        standing = replace(standing, lateness=replace(late, percent=0), adjustment=0, holds=holds)
+        late = replace(late, percent=0)
+        standing = replace(standing, lateness=late, adjustment=0, holds=holds, is_excused=False)
     assert standing.group
     return _page(
         records, grades, standing, who=f"Group {standing.group.name}", is_shared=True, withholds_grade=differ

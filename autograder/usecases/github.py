@@ -26,19 +26,21 @@ def feedback_to_return(course: Course, lab: str, roster: Sequence[Student]) -> d
         receipts = {standing.id: standing.receipt for standing in grades.standings if standing.receipt}
         owners = match(receipts, roster, {})
         by_id = {id_key(student.id): student for student in roster}
-        sharing = defaultdict(list)
+        teams = defaultdict(list)
         for standing in grades.standings:
-            sharing[standing.submission].append(standing)
+            teams[standing.group].append(standing)
+        written = set()
         for standing in grades.standings:
             owner = owners.get(standing.id) if standing.receipt else by_id.get(standing.person or "")
             if not owner or not standing.submission:
                 continue
             page = Page(records.shelf.summary(standing.submission).report, folder / standing.page_name)
             if standing.partners and standing.has_feedback:
-                members = sharing[standing.submission]
+                members = teams[standing.group]
                 shared = course.state / "group-pages" / lab / f"{standing.submission}.html"
-                if standing.id == standing.submission:
-                    write_whole(shared, group_page(records, grades, members))
+                if shared not in written:
+                    write_whole(shared, group_page(records, grades, standing.submission, members))
+                    written.add(shared)
                 page = Page(page.report, page.path, standing.partners, shared, grades_differ(members))
             own.setdefault(owner, []).append(page)
     return own

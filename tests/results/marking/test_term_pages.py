@@ -54,3 +54,11 @@ def test_only_an_instructor_sees_totals(grouped, sign_in):
     marker = sign_in("Marker")
     assert [marker.get(path).status_code for path in ("/course/", address)] == [403, 403]
     assert sign_in().get("/course/nobody").status_code == 404
+
+
+def test_a_groups_failed_check_counts_once(grouped, sign_in):
+    for student in ("s01", "s02"):
+        grouped.hand_in(student, "2027-02-02 12:00:00", mean_dose=grouped.unguarded)
+    grouped.grade()
+    page = sign_in().get("/labs/toy/mistakes/mean_dose/").text
+    assert re.findall(r'<td class="number">(\d+)</td>', page) == ["1"]
