@@ -64,7 +64,7 @@ def holds(lab: str) -> str:
     _read_in(lab)
     with at_desk(lab) as desk:
         log, maxima = desk.records.log, desk.records.maxima
-        marked = {name for marks in log.marks.values() for name in marks}
+        marked = {name for marks in log.marks.values() for name in marks} | log.rulings.keys()
         return page(
             "holds.html",
             lab=lab,

@@ -46,6 +46,7 @@ def _choose(team: Sequence[Standing], records: Records) -> list[Choice]:
     else:
         owner = f"{team[0].student.id} of the roster" if team[0].student else "one student"
         hold = Hold(f"{ids} are both {owner}.", facts)
+    team = [replace(person, rivals=[sender.id for sender in senders]) for person in team]
     picks = {
         pick.id: sender
         for sender in senders

@@ -5,7 +5,7 @@ import math
 from autograder.errors import CourseError
 from autograder.results.entries import Clearance, Entry, Mark
 from autograder.results.holds import ABOUT_A_MARK, WITHOUT_SCORES, Reason
-from autograder.results.marks import checked, current_score, revised
+from autograder.results.marks import checked, current_score, marks_to_take_over, revised
 from autograder.results.records import Records
 from autograder.results.scores import Score
 from autograder.results.standing import Standing
@@ -31,8 +31,19 @@ def clearing(
     if hold in ABOUT_A_MARK:
         held = [score for score in standing.scores.values() if score.hold == hold]
         return [_confirmed(records, standing, score, author, reason) for score in held]
-    facts, owner = standing.holds[hold].facts, standing.cleared_as(hold)
-    return [Clearance(author=author, reason=reason, submission=owner, hold=hold, facts=facts, score=grade)]
+    owner = standing.cleared_as(hold)
+    clearance = Clearance(
+        author=author,
+        reason=reason,
+        submission=owner,
+        hold=hold,
+        facts=standing.facts_of(hold),
+        score=grade,
+        out_of=None if grade is None else most,
+    )
+    if hold == "handed in twice":
+        return [*marks_to_take_over(records, owner, standing.rivals, author), clearance]
+    return [clearance]
 
 
 def marking(records: Records, standing: Standing, name: str, value: float, author: str, reason: str) -> Mark:

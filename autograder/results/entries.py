@@ -76,6 +76,7 @@ class Clearance(_Entry):
     hold: str
     facts: str
     score: float | None = None  # the lab's whole grade, for work that has no scores
+    out_of: float | None = None  # the lab's points when `score` was given
 
 
 class NbgraderDate(_Entry):

@@ -10,17 +10,18 @@ from autograder.errors import CourseError
 from autograder.lab import Lab
 from autograder.results.choice import Choice, choose_submissions
 from autograder.results.currency import Present, outdated, present, unusable
-from autograder.results.entries import Filing
+from autograder.results.entries import Clearance, Filing, Mark, Ruling
 from autograder.results.holds import ABOUT_A_MARK, NEXT_STEPS, Hold, Reason
 from autograder.results.lateness import due_date
 from autograder.results.log import Log
 from autograder.results.nbgrader_dates import date_hold, date_warnings
 from autograder.results.people import find_people, lab_worksheet
-from autograder.results.records import Records
+from autograder.results.records import Records, lost_labs
 from autograder.results.scores import Score, lab_maxima, scores_of
 from autograder.results.shelf import Summary, graded_labs
 from autograder.results.slip_days import EarlierLab, due_before, spend_slip_days
 from autograder.results.standing import LabGrades, Standing
+from autograder.results.tables import points
 
 Holds = dict[Reason, Hold]
 
@@ -38,7 +39,7 @@ def work_out_grades(records: Records, worksheet: Path | None = None) -> LabGrade
     standings = []
     for standing in grades.standings:
         spent, hold = spend_slip_days(settings, standing, earlier)
-        standings.append(_with_holds(spent, {"slip days": hold}, records.log) if hold else spent)
+        standings.append(_with_holds(spent, {"slip days": hold}, records) if hold else spent)
     return replace(grades, standings=standings)
 
 
@@ -64,8 +65,12 @@ def _before_slip_days(records: Records, worksheet: Path | None = None) -> LabGra
                 holds |= _time_holds(choice, people.worksheet_times, due, log)
         elif not holds:
             holds["missing"] = Hold("Nothing was handed in.")
-        standings.append(_with_holds(replace(person, scores=scores), holds, log))
+            if time := people.worksheet_times.get(person.id):
+                detail = f"Moodle's worksheet has a submission of {time:%Y-%m-%d %H:%M}, which is not graded."
+                holds["newer work"] = Hold(detail, str(time))
+        standings.append(_with_holds(replace(person, scores=scores), holds, records))
     warnings = [*people.warnings, *date_warnings(due, log), *_not_asked(summaries), *_idle(summaries, log)]
+    warnings += lost_labs(course)
     return LabGrades(lab, standings, warnings)
 
 
@@ -107,7 +112,7 @@ def _from_report(summary: Summary, log: Log, today: Present) -> tuple[dict[str, 
         holds["out of date"] = hold
     if report.doubts:
         holds["doubt"] = Hold(" ".join(report.doubts), " ".join([summary.file, *report.doubts]))
-    if hold := _stray_marks(report.student, lab, log):
+    if hold := _stray_marks(summary, lab, log):
         holds["stray mark"] = hold
     for reason in ABOUT_A_MARK:
         if details := sorted(score.detail for score in scores.values() if score.hold == reason):
@@ -115,20 +120,25 @@ def _from_report(summary: Summary, log: Log, today: Present) -> tuple[dict[str, 
     return scores, holds
 
 
-def _stray_marks(submission: str, lab: Lab, log: Log) -> Hold | None:
-    """Return a hold for marks on an exercise or question that the lab no longer has."""
-    strays = []
-    marks = log.marks.get(submission, {})
-    for name in sorted(marks.keys() - lab_maxima(lab).keys()):
-        last, move = marks[name][-1], log.moves.get(name)
-        if any(mark.gives_points for mark in marks[name]) and not (move and move.id > last.id):
-            strays.append(last)
+def _stray_marks(summary: Summary, lab: Lab, log: Log) -> Hold | None:
+    """Return a hold for marks and rulings on an exercise or question that the lab no longer has."""
+    names, marks = lab_maxima(lab), log.marks.get(summary.report.student, {})
+    entries: list[Mark | Ruling] = [
+        marks[name][-1] for name in sorted(marks) if any(mark.gives_points for mark in marks[name])
+    ]
+    # A ruling matters only to those with a fault that it names, in an exercise that may be the renamed one.
+    unruled = (answer for name, answer in summary.answers.items() if name not in log.rulings)
+    faults = {fault for answer in unruled for fault in answer.faults}
+    entries += [ruling for ruling in log.rulings.values() if faults & {*ruling.costs, *ruling.void}]
+    strays = [
+        entry
+        for entry in entries
+        if entry.name not in names and not ((move := log.moves.get(entry.name)) and move.id > entry.id)
+    ]
     if not strays:
         return None
-    names = ", ".join(mark.name for mark in strays)
-    return Hold(
-        f"It has a mark for {names}, which the lab does not have.", repr([mark.id for mark in strays])
-    )
+    listed = ", ".join(f"a {entry.kind} for {entry.name}" for entry in strays)
+    return Hold(f"It has {listed}, which the lab does not have.", repr([entry.id for entry in strays]))
 
 
 def _time_holds(
@@ -161,15 +171,31 @@ def _is_later_than_the_file(time: datetime, filing: Filing) -> bool:
     return known_since < time <= datetime.now(UTC)
 
 
-def _with_holds(standing: Standing, holds: Holds, log: Log) -> Standing:
+def _with_holds(standing: Standing, holds: Holds, records: Records) -> Standing:
     """Add those of the holds that no one has cleared. An excused student gets none."""
     if standing.is_excused:
         return standing
     remaining, cleared = Holds(), list(standing.cleared)
     for reason in NEXT_STEPS:
         if hold := holds.get(reason) or standing.holds.get(reason):
-            if clearance := log.clearance(standing.cleared_as(reason), reason, hold.facts):
-                cleared.append(clearance)
-            else:
+            clearance = records.log.clearance(standing.cleared_as(reason), reason, hold.facts)
+            if not clearance:
                 remaining[reason] = hold
+            elif why := _why_lapsed(clearance, standing, records):
+                remaining[reason] = replace(hold, detail=f"{hold.detail} {why}")
+            else:
+                cleared.append(clearance)
     return replace(standing, holds=remaining, cleared=cleared)
+
+
+def _why_lapsed(clearance: Clearance, standing: Standing, records: Records) -> str | None:
+    """Return why a grade by hand no longer counts: it was for another file, or out of other points."""
+    if clearance.score is None:
+        return None
+    given, most = points(clearance.score), sum(records.maxima.values())
+    file = standing.submission and records.shelf.summary(standing.submission).report.sha256
+    if file and records.log.file_when(clearance.submission, clearance.id) not in (file, None):
+        return f"An earlier file was given {given}."
+    if clearance.score and clearance.out_of and points(clearance.out_of) != points(most):
+        return f"It was given {given} of {points(clearance.out_of)}, but the lab is out of {points(most)}."
+    return None

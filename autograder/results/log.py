@@ -67,6 +67,11 @@ class Log:
         filings = self.filings.get(submission)
         return filings[-1] if filings else None
 
+    def file_when(self, submission: str, entry: int) -> str | None:
+        """Return the digest of the file that counted when the entry with this id was made."""
+        earlier = [filing.file for filing in self.filings.get(submission, ()) if filing.id < entry]
+        return earlier[-1] if earlier else None
+
     def history(self, submission: str, name: str) -> list[Mark]:
         """Return every mark on any version of one answer, oldest first."""
         return self.marks.get(submission, {}).get(name, [])

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from autograder.errors import CourseError
-from autograder.results.entries import Entry, Mark, Move, Rubric
+from autograder.results.entries import Entry, Mark, Move, Rubric, Ruling
 from autograder.results.records import Records
 from autograder.results.scores import Score, score_of, usual_extra_credit
 from autograder.results.tables import points
@@ -90,21 +90,51 @@ def rescale(records: Records, name: str, author: str) -> int:
 
 
 def move_marks(records: Records, old: str, new: str, author: str) -> int:
-    """Copy the marks of a renamed exercise or question to its new name. Return how many."""
+    """Copy the marks, rubric and ruling of a renamed exercise or question. Return how many marks."""
     if old in records.maxima or new not in records.maxima:
         names = ", ".join(records.maxima)
         raise CourseError(f"Marks move from a name that {records.lab.name} no longer has to one of: {names}.")
     with records.writing() as entries:
-        marks = _last_of_each_version(records, old)
-        if not marks:
+        marks, ruling = _last_of_each_version(records, old), records.log.rulings.get(old)
+        if not marks and not ruling:
             raise CourseError(f"There is no mark for {old!r}.")
         # A mark that was given under the new name is the later word.
         marks = [mark for mark in marks if not records.log.mark(mark.submission, new, mark.version)]
         moved: list[Entry] = [_copy(mark, author, f"Moved from {old}.", name=new) for mark in marks]
         if (rubric := records.log.rubrics.get(old)) and new not in records.log.rubrics:
             moved.insert(0, Rubric(author=author, name=new, out_of=rubric.out_of, items=rubric.items))
+        if ruling and new not in records.log.rulings:
+            kept = ruling.model_dump(include={"costs", "texts", "void"})
+            moved.append(Ruling(author=author, name=new, **kept))
         entries += [*moved, Move(author=author, old=old, new=new)]
     return len(marks)
+
+
+def marks_to_take_over(records: Records, submission: str, rivals: Sequence[str], author: str) -> list[Mark]:
+    """Copy the marks that `rivals` got for the very answers that `submission` has.
+
+    A mark of its own stays, unless a person has since made the rival count.
+    """
+    log, filing, taken = records.log, records.log.filing(submission), []
+
+    def picked_at(rival: str) -> int:
+        picks = (pick.id for pick in log.clearances.get(rival, ()) if pick.hold == "handed in twice")
+        return max(picks, default=0)
+
+    for name, version in filing.versions.items() if filing else ():
+        own = log.mark(submission, name, version)
+        found = [
+            mark
+            for rival in rivals
+            if rival != submission
+            and (mark := log.mark(rival, name, version))
+            and (not own or picked_at(rival) > own.id)
+        ]
+        if found:
+            mark = max(found, key=lambda mark: (picked_at(mark.submission), mark.id))
+            what = f"Given to the same answer from {mark.submission}. {mark.reason}".strip()
+            taken.append(_copy(mark, author, what, submission=submission, version=version))
+    return taken
 
 
 def _require_name(records: Records, name: str) -> None:
@@ -119,7 +149,13 @@ def _last_of_each_version(records: Records, name: str) -> Sequence[Mark]:
         for marks in records.log.marks.values()
         for mark in marks.get(name, ())
     }
-    return sorted(last.values(), key=lambda mark: mark.id)
+    replaced = {
+        (mark.submission, version)
+        for mark in last.values()
+        for version in records.log.names_of_version(mark.submission, mark.version)
+        if last.get((mark.submission, version), mark).id < mark.id
+    }
+    return sorted((last[key] for key in last.keys() - replaced), key=lambda mark: mark.id)
 
 
 def _copy(mark: Mark, author: str, what: str, **changes: object) -> Mark:

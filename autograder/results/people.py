@@ -23,7 +23,9 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class People:
     standings: list[Standing]  # with their lateness, and no scores or holds yet
-    worksheet_times: dict[str, datetime]  # by submission, where its time is the one in Moodle's worksheet
+    worksheet_times: dict[
+        str, datetime
+    ]  # by a standing's id: when Moodle last got work that may count for it
     warnings: list[str]
 
 
@@ -86,6 +88,10 @@ def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], works
         if submission in receipts and receipts[submission].platform == "moodle" and submission not in times
     }
     times |= worksheet_times
+    ungraded = _ungraded_times(people, worksheet)
+    for person in people:
+        if theirs := [ungraded[other.id] for other in team_of(person) if other.id in ungraded]:
+            worksheet_times[person.id] = max(*theirs, worksheet_times.get(person.id, theirs[0]))
 
     def with_lateness(person: Standing) -> Standing:
         if not person.receipt:
@@ -99,6 +105,19 @@ def find_people(course: Course, lab: str, receipts: Mapping[str, Receipt], works
         return replace(person, lateness=late)
 
     return People(list(map(with_lateness, people)), worksheet_times, warnings)
+
+
+def _ungraded_times(people: Sequence[Standing], worksheet: Worksheet) -> dict[str, datetime]:
+    """Return the times that Moodle's worksheet gives for students who have no graded file of their own."""
+    absent = index((person for person in people if not person.receipt), lambda person: person.aliases)
+    graded = {person.id for person in people if person.platform == "moodle"}
+    return {
+        person.id: time
+        for number, time in worksheet.times.items()
+        if number not in graded
+        for alias in (*worksheet.aliases[number], f"Participant {number}")
+        for person in absent.get(id_key(alias), ())
+    }
 
 
 def _named_students(groups: Sequence[Group], settings: LabSettings) -> list[Student]:

@@ -82,6 +82,20 @@ class Records:
         self._store.close()
 
 
+def lost_labs(course: Course) -> list[str]:
+    """Return a warning for each lab that was graded, and has since been renamed or removed."""
+    folders = {folder.name for folder in course.root.glob("reports/*") if any(folder.glob("*.json"))}
+    if not (others := folders - set(course.lab_names)):
+        return []
+    with closing(Store(course.root)) as store:
+        lost = [lab for lab in store.labs() if lab in others]  # `grade --out` may have made the rest
+    return [
+        f"reports/{lab}/ holds the grades of a lab that the course no longer has. Its marks stay under that "
+        "name, and count for no other lab. Give the lab its name back, or delete that folder."
+        for lab in lost
+    ]
+
+
 def lab_rulings(course: Course, lab: str) -> dict[str, Ruling]:
     """Return the lab's rulings, by exercise, without making a store in a course that has none."""
     if not store_path(course.root).exists():

@@ -148,7 +148,7 @@ def row_gaps(
             who = " ".join(row.cells[:2])
             gaps.append(Gap(who, "missing", f"Line {row.line} of {table.path.name} has no submission."))
     for standing in grades.standings:
-        if standing.submission and standing.id not in placed and not standing.is_excused:
+        if (standing.submission or standing.final) and standing.id not in placed and not standing.is_excused:
             gaps.append(Gap(standing.label, "no row", f"No row of {table.path.name} is known to be theirs."))
     held = (
         standing

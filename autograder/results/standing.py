@@ -25,6 +25,7 @@ class Standing:
     aliases: tuple[str, ...] = ()  # all that the instructor may call this student
     submission: str | None = None  # the one that counts for them, which may be a partner's
     person: str | None = None  # the same in every lab; None where it is unknown who they are
+    rivals: Sequence[str] = ()  # the submissions among which a person has to pick, if there are several
     group: Group | None = None
     adjustment: float = 0  # points added to this student's grade alone
     is_excused: bool = False  # they then have no grade, and no holds
@@ -66,6 +67,12 @@ class Standing:
     def cleared_as(self, reason: Reason) -> str:
         """Return the id under which the log keeps a clearance of this hold. Most serve the whole group."""
         return self.id if reason == "slip days" else self.submission or self.id
+
+    def facts_of(self, reason: Reason) -> str:
+        """Return the facts behind a hold, which may have been cleared."""
+        if reason in self.holds:
+            return self.holds[reason].facts
+        return next(clearance.facts for clearance in self.cleared if clearance.hold == reason)
 
     @property
     def knows_slip_days(self) -> bool:

@@ -51,6 +51,11 @@ class Store:
         except ValidationError as error:
             raise CourseError(f"{self.path} was written by a later release. Install that release.") from error
 
+    def labs(self) -> list[str]:
+        """List the labs that have a log."""
+        with self._errors():
+            return [lab for (lab,) in self._db.execute("SELECT DISTINCT lab FROM log ORDER BY lab")]
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Keep other writers waiting. When it ends, all that was appended is on disk, or none of it."""

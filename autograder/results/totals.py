@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from autograder.course import Course
 from autograder.errors import CourseError
+from autograder.results.records import lost_labs
 from autograder.results.roster import Student
 from autograder.results.slip_days import by_due_date
 from autograder.results.standing import LabGrades, Standing
@@ -103,21 +104,28 @@ class CourseGrades:
 
 def work_out_totals(course: Course, grades: Mapping[str, LabGrades]) -> CourseGrades:
     """Return every student's term. `grades` has each lab that is graded."""
+    if lost := lost_labs(course):
+        raise CourseError("\n".join(lost))
     labs = _counted_labs(course, grades)
     found: dict[str, dict[str, Standing]] = defaultdict(dict)
     for name in (lab.name for lab in labs if lab.name in grades):
         for standing in grades[name].standings:
             found[standing.person or f"{name}/{standing.id}"].setdefault(name, standing)
-    strangers = {
-        name: [standing.label for standing in lab.standings if not standing.person]
-        for name, lab in grades.items()
-    }
     terms = []
     for key, standings in sorted(found.items()):
         first = next(iter(standings.values()))
-        parts = [
-            _part(course.settings, lab, standings.get(lab.name), strangers.get(lab.name)) for lab in labs
-        ]
+        parts = []
+        for lab in labs:
+            own = standings.get(lab.name)
+            if lab.name not in grades:
+                holds = {"not graded": f"Grade it, or set labs.{lab.name}.weight = 0 in course.toml."}
+                parts.append(Part(lab, None, None, holds))
+            elif own and "missing" not in own.holds:
+                parts.append(Part(lab, own, own.final, _details(own)))
+            else:
+                others = _may_be_theirs(standings, grades[lab.name], found)
+                parts.append(_missing_part(course.settings, lab, own, others))
+        parts = [part if part.lab.weight else replace(part, holds={}) for part in parts]
         if not first.person:
             unknown = {"not on the roster": "Add the student, or their id on the platform, to the roster."}
             parts = [replace(part, holds=unknown if part.standing else {}, points=None) for part in parts]
@@ -143,23 +151,36 @@ def _counted_labs(course: Course, grades: Mapping[str, LabGrades]) -> list[Count
     return labs
 
 
-def _part(
-    settings: Settings, lab: CountedLab, standing: Standing | None, strangers: Sequence[str] | None
+def _details(standing: Standing) -> dict[str, str]:
+    return {reason: hold.detail for reason, hold in standing.holds.items()}
+
+
+def _may_be_theirs(
+    own: Mapping[str, Standing], lab: LabGrades, everyone: Mapping[str, Mapping[str, Standing]]
+) -> list[str]:
+    """Name the lab's submissions that may be from the student whose standings, by lab, are `own`."""
+    platforms = {standing.platform for standing in own.values()}
+    # Without a roster, ids tell students apart only within one platform.
+    return [
+        other.label
+        for other in lab.standings
+        if not other.person
+        or (not other.student and other.platform not in platforms and not everyone[other.person].keys() & own)
+    ]
+
+
+def _missing_part(
+    settings: Settings, lab: CountedLab, standing: Standing | None, others: Sequence[str]
 ) -> Part:
-    """`strangers` are the lab's submissions that are no known student's; None until it is graded."""
-    points, holds = None, dict[str, str]()
-    if strangers is None:
-        holds["not graded"] = f"Grade it, or set labs.{lab.name}.weight = 0 in course.toml."
-    elif standing and "missing" not in standing.holds:
-        points = standing.final
-        holds = {reason: hold.detail for reason, hold in standing.holds.items()}
-    elif strangers:
-        holds["missing"] = f"Nothing was handed in, unless it is {' or '.join(strangers)}."
+    """Return the part of a student with no submission. `others` are submissions that may be theirs."""
+    holds = _details(standing) if standing else {}
+    if others:
+        holds["missing"] = f"Nothing was handed in, unless it is {' or '.join(others)}."
     elif settings.total.missing == "zero":
-        points = 0.0
+        holds.pop("missing", None)
     else:
         holds["missing"] = 'Nothing was handed in. Clear that, excuse them, or set total.missing = "zero".'
-    return Part(lab, standing, points, holds if lab.weight else {})
+    return Part(lab, standing, None if holds else 0.0, holds)
 
 
 def _with_lowest_dropped(parts: Sequence[Part], count: int) -> Sequence[Part]:

@@ -53,8 +53,8 @@ def clear_holds(records: Records, request: ClearRequest) -> list[str]:
             elif request.answer:
                 raise CourseError(f"Give the score for {request.answer}.")
             else:
-                own = _hold_of(standing, hold)
-                if request.facts not in (None, standing.holds[own].facts):
+                own = _hold_of(standing, hold, request.score)
+                if request.facts not in (None, standing.facts_of(own)):
                     raise CourseError(f"The hold on {standing.label} has changed. Look at it again.")
                 found[standing.cleared_as(own), own] = clearing(
                     records, standing, own, request.author, request.reason, request.score
@@ -113,7 +113,11 @@ def _chosen(grades: LabGrades, students: Sequence[str], hold: Reason | None) -> 
     return grades.held()[hold]
 
 
-def _hold_of(standing: Standing, hold: Reason | None) -> Reason:
+def _hold_of(standing: Standing, hold: Reason | None, score: float | None) -> Reason:
+    # A new grade by hand takes the place of the last.
+    by_hand = [_hold_named(clearance.hold) for clearance in standing.cleared if clearance.score is not None]
+    if score is not None and by_hand and hold in (None, by_hand[0]):
+        return by_hand[0]
     # Marking is what ends "unmarked", so another hold beside it is the one that is meant.
     holds = list(standing.holds)
     if len(holds) > 1:
