@@ -39,6 +39,8 @@ _spare_tiny_models = []
 
 
 def warm(folders):
+    # oneDNN compiles a kernel for each shape, which takes far longer than these small inputs do.
+    torch.backends.mkldnn.enabled = False
     folder = folders[MODELS[0]]
     # The weights stay memory-mapped, so they cost nothing to load or to fork.
     _shared["distilgpt2"] = GPT2LMHeadModel.from_pretrained(folder).eval()
