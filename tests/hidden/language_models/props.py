@@ -4,6 +4,7 @@ This runs in the warm parent, where an answer can read it, so it holds no seeded
 """
 
 import copy
+import hashlib
 import types
 
 import torch
@@ -104,7 +105,7 @@ def _recall_or_compute(layer, x):
 
 
 def _key(x):
-    return x.shape, x.detach().numpy().tobytes()
+    return x.shape, hashlib.sha256(x.detach().numpy().tobytes()).digest()
 
 
 def distilgpt2():
