@@ -131,7 +131,9 @@ class Desk:
         }
 
     def _follow_the_course(self) -> None:
-        files = [self._root / "course.toml", *sorted(self._masters.glob("*.ipynb"))]
+        # A regrade may follow a change to a lab's data, or to an earlier lab that slip days depend on.
+        graded = sorted(self._root.glob("reports/*"))
+        files = [self._root / "course.toml", *sorted(self._masters.glob("*.ipynb")), *graded]
         stamp = [(path, path.stat().st_mtime_ns) for path in files]
         if stamp != self._course_stamp:
             course = find_course(self._root)

@@ -18,7 +18,7 @@ class Lateness:
     percent: float = 0  # for the days that no slip day covers
     doubt: str | None = None  # why a person has to decide
     slip_days: int = 0  # used on this lab
-    slip_days_left: int | None = None  # after this lab; None where the course gives none
+    slip_days_left: int | None = None  # after this lab; None where the course gives none, or it is unknown
 
 
 def due_date(settings: Settings, lab: str) -> datetime | None:

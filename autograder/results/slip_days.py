@@ -65,10 +65,12 @@ def spend_slip_days(
     days = _days_charged(standing)
     used = min(days, available)
     percent = penalty_percent(settings, days - used)
-    lateness = replace(standing.lateness, percent=percent, slip_days=used, slip_days_left=available - used)
     doubts = " ".join(filter(None, (lab.doubt(standing) for lab in earlier)))
     is_guess = days and doubts and settings.late.percent_per_day
     hold = Hold(doubts, f"{used} of {days} days. {doubts}") if is_guess else None
+    # Without a hold, nobody would check the number before the student reads it.
+    left = None if doubts and not hold else available - used
+    lateness = replace(standing.lateness, percent=percent, slip_days=used, slip_days_left=left)
     return replace(standing, lateness=lateness), hold
 
 

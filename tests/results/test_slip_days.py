@@ -27,6 +27,8 @@ def test_days_go_to_the_lab_that_was_due_first_whenever_it_is_graded(two_labs):
     term = two_labs
     term.grade_copy("essay", {"ann": late(3, 3), "bo": late(3, 0)})
     assert term.finals("essay") == {"ann": "slip days", "bo": 15}
+    term.call("feedback", "essay")
+    assert "left after it" not in (term.root / "feedback/essay/bo.html").read_text()
 
     term.grade_copy("toy", {"ann": late(2, 2), "bo": "2027-02-01 12:14:00"})
     assert term.finals() == {"ann": 15, "bo": 15}

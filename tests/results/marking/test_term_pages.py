@@ -62,3 +62,13 @@ def test_a_groups_failed_check_counts_once(grouped, sign_in):
     grouped.grade()
     page = sign_in().get("/labs/toy/mistakes/mean_dose/").text
     assert re.findall(r'<td class="number">(\d+)</td>', page) == ["1"]
+
+
+def test_the_pages_follow_a_regrade_after_the_labs_data_changed(answered, sign_in):
+    instructor = sign_in()
+    assert "out of date" not in instructor.get("/labs/toy/students").text
+    answered.write("source/toy/data/doses.csv", "dose\n1\n")
+    assert set(answered.finals().values()) == {"out of date, unmarked"}
+    answered.grade_copy("toy", {"s01": None})
+    rows = instructor.get("/labs/toy/students").text.split("<tr>")[2:]
+    assert ["out of date" in row for row in rows] == [False, True, True, True]
