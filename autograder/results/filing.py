@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 from autograder.errors import CourseError
 from autograder.files import write_whole
@@ -85,12 +86,15 @@ def file_reports(
     if filings:
         course.remember_releases(lab.name)
     for filing in filings:
-        path = records.shelf.path(filing.submission)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        os.replace(stage / path.name, path)
+        _put_in_place(stage, records.shelf.path(filing.submission))
     with records.writing() as entries:
         entries += filings
     return filed
+
+
+def _put_in_place(stage: Path, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    os.replace(stage / path.name, path)
 
 
 def _earlier(records: Records, submission: str) -> Summary | None:
