@@ -11,7 +11,8 @@ from autograder.errors import GraderError
 from autograder.grading.batch import in_parallel
 from autograder.grading.grader import Grader
 from autograder.grading.known import Wrong
-from autograder.intake.syntax import parts_of, valid_statements
+from autograder.grading.repair.known_pairs import with_both
+from autograder.intake.syntax import valid_statements
 from autograder.report import ExerciseReport
 
 _PLACEHOLDERS = ("None", "0", "[]")
@@ -51,11 +52,12 @@ def audit_pairs(grader: Grader, audit: Audit, seed: int, count: int) -> None:
     for first, second in pairs:
         label = f"{first.name} and {second.name}"
         both = reports.get(label)
-        # Two edits can undo each other, and then there is no mistake to mend.
         if both is None or both.outcome == "passed":
             continue
         alone = {wrong.name: reports[wrong.name] for wrong in (first, second) if wrong.name in reports}
-        lower = {name: report for name, report in alone.items() if report.score < both.score}
+        # One edit can undo the other, as two minus signs do. The pair then passes what one alone fails.
+        present = {name: report for name, report in alone.items() if _failed(report) <= _failed(both)}
+        lower = {name: report for name, report in present.items() if report.score < both.score}
         audit.pairs.count(not lower)
         audit.details.append(f"{label}: {_earned(both)}, by {both.basis}")
         audit.problems += [
@@ -83,6 +85,10 @@ def _graded(grader: Grader, audit: Audit, answers: Mapping[str, str], seed: int)
     return reports
 
 
+def _failed(report: ExerciseReport) -> set[str]:
+    return {check.name for check in report.checks if check.outcome == "failed"}
+
+
 def _earned(report: ExerciseReport) -> str:
     return f"{report.score:g} of {report.max_score:g}"
 
@@ -101,23 +107,5 @@ def _sample_pairs(wrong: Sequence[Wrong], count: int, rng: random.Random) -> dic
     """Return up to `count` pairs of different mistakes that fit in one answer, each with that answer."""
     candidates = list(itertools.combinations(wrong, 2))
     rng.shuffle(candidates)
-    joined = ((pair, code) for pair in candidates if (code := _with_both(*pair)))
+    joined = ((pair, code) for pair in candidates if (code := with_both(*pair)))
     return dict(itertools.islice(joined, count))
-
-
-def _with_both(first: Wrong, second: Wrong) -> str | None:
-    """Return the answer with both sets of edits, if they change different parts of one right answer."""
-    if first.id == second.id or first.base != second.base or not (first.edits and second.edits):
-        return None
-    code = _edited(first.code, second.edits)
-    if code is None or code != _edited(second.code, first.edits):
-        return None
-    return code if all(part.body for part in parts_of(code)) else None
-
-
-def _edited(code: str, edits: Sequence[tuple[str, str]]) -> str | None:
-    for old, new in edits:
-        if code.count(old) != 1:
-            return None
-        code = code.replace(old, new)
-    return code

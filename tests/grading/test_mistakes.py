@@ -183,6 +183,17 @@ def test_two_known_mistakes_in_one_statement_are_both_charged(grade):
     assert found(grade(edited(NO_ROOT, SAMPLE))) == [("no-root", [5], 2.5), ("sample", [5], 4)]
 
 
+def test_two_known_mistakes_that_look_like_one_edit_are_both_charged(toy):
+    """`abs` stands where `sqrt` did, so the statement does not come apart by its syntax."""
+    absolute = ("sum(squares) / count", "abs(sum(squares) / count - 1)")
+    known = KNOWN + b'[[wrong]]\nname = "x"\nid = "less"\ncost = 0.5\ndiagnosis = "Less."\nedits = '
+    with Grader(
+        add_lab(toy, known + json.dumps([absolute]).encode()).course, "z", offered(), jobs=1
+    ) as grader:
+        (report,) = grader.grade(grader.with_answer("z_scores", edited(NO_ROOT, absolute)))
+    assert sorted(found(report)) == [("less", [5], 5), ("no-root", [5], 2.5)]
+
+
 def test_a_missing_statement_is_placed_after_the_line_before_it(grade):
     (mistake,) = grade(edited(("    if deviation == 0:\n        return [0.0] * count\n", ""))).mistakes
     assert (mistake.id, mistake.lines, mistake.missing) == ("unguarded", [5], True)

@@ -23,7 +23,7 @@ def without_parts_of_known(faults: Sequence[Fault], changes: Changes, known: Kno
         if fault.name is None or fault not in kept or len(kept) == 1:
             continue
         for wrong in (wrong for wrong in known.wrong if wrong.id == fault.name.id and len(wrong.edits) > 1):
-            base, edited = _operations(wrong.base), _operations(wrong.code)
+            base, edited = operations_in(wrong.base), operations_in(wrong.code)
             lacking = base - edited - _lacking(fault, changes)
             for other in [other for other in kept if other is not fault and other.changes != fault.changes]:
                 needs = _lacking(other, changes)
@@ -41,6 +41,7 @@ def _lacking(fault: Fault, changes: Changes) -> Counter[str]:
     return Counter({name: count for name, count in (theirs - ours).items() if not is_common(name)})
 
 
-@functools.lru_cache(maxsize=256)
-def _operations(source: str) -> Counter[str]:
+@functools.lru_cache(maxsize=1024)
+def operations_in(source: str) -> Counter[str]:
+    """Count the operations in a known answer's source."""
     return operations_of(plain(node) for part in parts_of(source) for node in part.body or ())

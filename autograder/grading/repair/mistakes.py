@@ -15,6 +15,7 @@ from autograder.grading.repair.behaviour import behaviour_digest, best_showing, 
 from autograder.grading.repair.blame import Place, place_of
 from autograder.grading.repair.changes import Change, Changes
 from autograder.grading.repair.known_edits import without_parts_of_known
+from autograder.grading.repair.known_pairs import as_known_pair
 from autograder.grading.repair.own_work import Work, live_operations, operations_of
 from autograder.grading.repair.reading import Code, read_code
 from autograder.grading.repair.runs import OutOfRuns, Runs
@@ -93,6 +94,9 @@ class Repairer:
             for changes, right in self._nearest(code, runs):
                 if made := smallest_repair(changes, runs):
                     faults = Separator(changes, made, runs, outcome, self._name).faults()
+                    faults = [
+                        part for fault in faults for part in as_known_pair(fault, changes, self._known, runs)
+                    ]
                     repair = _Repair(code, changes, faults, by_solution=right is self._right[0][1])
                     if all(repair.place(fault).lines for fault in repair.faults):
                         return repair
