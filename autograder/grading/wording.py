@@ -45,6 +45,8 @@ def mistake_name(mistake: Mistake, exercise: ExerciseReport) -> str:
     if mistake.text:
         return mistake.text
     if exercise.basis in ("weights", "little_work"):
+        if not any(check.score for check in exercise.checks):
+            return "It passes none of the checks of its results."
         return "It does not pass every check, and its score follows the checks that it passes."
     if mistake.missing:
         return "A step is missing here."

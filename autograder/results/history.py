@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
 
-from autograder.results.entries import Mark
+from autograder.results.entries import Mark, Rubric, Ruling
 from autograder.results.log import Log
 from autograder.results.scores import rubric_total
 from autograder.results.tables import points
@@ -20,8 +20,30 @@ class Event:
 
 
 def history_of(log: Log, submission: str, shared: str | None = None) -> list[Event]:
-    """List each file, mark and clearance, oldest first, also those of a partner's `shared` submission."""
-    events = history_of(log, shared) if shared and shared != submission else []
+    """List all that bears on a student's grade, oldest first. `shared` is a partner's submission."""
+    events = _class_events(log)
+    for name in {submission, shared or submission}:
+        events += _own_events(log, name)
+    return sorted(events, key=lambda event: event.id)
+
+
+def _class_events(log: Log) -> list[Event]:
+    """List the rulings and the edits of rubrics, which can move anyone's score."""
+    changes: list[tuple[Ruling | Rubric, str]] = [
+        (ruling, "Changed its mistakes' costs or texts, or its void checks, for the class.")
+        for ruling in log.all_rulings
+    ]
+    changes += [
+        (rubric, "Changed its rubric, for the class.")
+        for rubric in log.all_rubrics
+        if log.rubric_when(rubric.name, rubric.id)
+    ]
+    return [Event(entry.id, entry.time, entry.author, entry.name, what) for entry, what in changes]
+
+
+def _own_events(log: Log, submission: str) -> list[Event]:
+    """List a submission's files, marks and clearances."""
+    events = []
     file = None
     for filing in log.filings.get(submission, ()):
         what = "Graded again." if filing.file == file else f"Graded the file {filing.file[:8]}."
@@ -33,7 +55,7 @@ def history_of(log: Log, submission: str, shared: str | None = None) -> list[Eve
         grade = "" if clearance.score is None else f" with the grade {points(clearance.score)}"
         what = f"Cleared{grade}. Reason: {clearance.reason}"
         events.append(Event(clearance.id, clearance.time, clearance.author, clearance.hold, what))
-    return sorted(events, key=lambda event: event.id)
+    return events
 
 
 def mark_history(log: Log, submission: str, name: str) -> list[Event]:

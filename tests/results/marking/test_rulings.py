@@ -88,6 +88,7 @@ def test_a_cost_reaches_latecomers_and_gradescope_but_no_override(answered, sign
     answered.hand_in("s05", mean_dose=TOTAL)
     answered.grade()
     assert (answered.finals()["s01"], answered.finals()["s05"]) == (12, 14)
+    assert "Changed its mistakes' costs" in answered.call("history", "toy", "s05").text
 
     with zipfile.ZipFile(io.BytesIO(build_zip(answered.toy.course, "toy", "visible"))) as archive:
         rulings, rule = RULINGS.validate_json(archive.read("rulings.json")), archive.read("scoring.txt")
