@@ -43,7 +43,7 @@ def bench_marking(course: Course, students: int) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
         page = browser.new_page(viewport={"width": 1280, "height": 720})
-        page.set_default_timeout(600_000)
+        page.set_default_timeout(180_000)
         with _serving(course.root, "mark", "0") as link:
             in_browser, by_request = _ours(course.root, page, link, each)
         with _serving(course.root, "formgrader", "18890") as link:
@@ -153,16 +153,18 @@ def _ours(root: Path, page: Page, link: str, count: int) -> tuple[list[float], l
 
 
 def _formgrader(page: Page, link: str, count: int) -> list[float]:
-    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())  # MathJax's CDN
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
+    # Formgrader's keys need MathJax, which comes from a CDN. This stand-in typesets nothing, in its favour.
+    page.add_init_script("window.MathJax = {Hub: {Config() {}, Startup: {signal: {Interest() {}}}}}")
     page.goto(link)
     page.locator("tbody tr a:visible").first.click()
-    is_ready = f"document.getElementById('{QUESTION}')?.placeholder !== undefined && window.grades?.loaded"
+    is_ready = "window.formgrader?.grades?.loaded"
     page.wait_for_function(is_ready)
 
     def step() -> None:
-        with page.expect_navigation():
-            page.keyboard.press("Control+.")
-        page.wait_for_function(is_ready)
+        page.evaluate("window.isOldPage = true")
+        page.keyboard.press("Control+.")
+        page.wait_for_function(f"!window.isOldPage && {is_ready}")
 
     seconds = []
     for _ in range(count):

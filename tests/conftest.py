@@ -27,6 +27,10 @@ from autograder.sandbox.confinement import LANDLOCK, SECCOMP, offered
 ROOT = Path(__file__).parents[1]
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every core
 skip_slow_imports()
+# The same for the programs that tests start.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.getenv("PYTHONPATH"), str(ROOT / "tests/absent")])
+)
 CONFINED = {LANDLOCK, SECCOMP} <= set(offered())
 collect_ignore = ["toy_suites"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -2,20 +2,12 @@
 
 import csv
 import json
-import subprocess
-import sys
 
 import pytest
 
-# `python -m nbgrader`, three seconds sooner.
-NBGRADER = (
-    "import autograder.cli as c; c.skip_slow_imports(); from nbgrader.apps.nbgraderapp import main; main()"
-)
-
 
 def nbgrader(term, *args):
-    command = [sys.executable, "-c", NBGRADER, *args]
-    result = subprocess.run(command, cwd=term.root, capture_output=True, text=True, check=False)
+    result = term.toy.run(*args, program="nbgrader")
     assert result.returncode == 0, result.stderr
 
 
