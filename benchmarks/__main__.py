@@ -19,7 +19,7 @@ from autograder.report import read_reports
 from benchmarks import readmission
 from benchmarks.adopted import bench_adopted
 from benchmarks.marking import bench_marking
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import Cost, cost_row, extrapolated, measure, ratios
 from benchmarks.peers import Peers, Scores
 from benchmarks.synthetic import draw_class, write_class
 
@@ -54,7 +54,7 @@ def _bench(course: Course, lab: str, size: int, sample: int, extras: bool, large
         return measure(root, "autograder", *args)
 
     def row(work: str, cost: Cost, comparison: str = "") -> None:
-        rows.append([work, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.memory:.2f}", comparison])
+        rows.append(cost_row(work, cost, comparison))
 
     def regrade(work: str, *options: str) -> None:
         cost = ours("grade", lab, "class", *options)
@@ -72,28 +72,28 @@ def _bench(course: Course, lab: str, size: int, sample: int, extras: bool, large
 
     peers, sampled = Peers(course, lab, root / "peers"), dict(islice(answers.items(), sample))
     first, rest, scores = peers.nbgrader(sampled)
-    nbgrader = _extrapolated(first, rest, sample, size)
-    row(f"nbgrader, {size} (from {sample})", nbgrader, _ratios(nbgrader, whole))
+    nbgrader = extrapolated(first, rest, sample, size)
+    row(f"nbgrader, {size} (from {sample})", nbgrader, ratios(nbgrader, whole))
     agreement = [f"nbgrader {_agreement(root / 'out', scores)}"]
     if (cores := default_jobs()) > 1:
         first_of_each, rest_of_each, _ = peers.nbgrader(sampled, commands=cores)
-        shared = _extrapolated(first_of_each, rest_of_each, sample, size / cores)
-        row(f"The same, as {cores} commands at once", shared, f"At equal cores: {_ratios(shared, whole)}")
+        shared = extrapolated(first_of_each, rest_of_each, sample, size / cores)
+        row(f"The same, as {cores} commands at once", shared, f"At equal cores: {ratios(shared, whole)}")
     if importlib.util.find_spec("otter"):
         costs, scores = peers.otter(sampled)
         wall, cpu, memory = map(fmean, zip(*map(astuple, costs), strict=True))
         otter = Cost(wall * size, cpu * size, memory)
-        row(f"Otter, {size} (from {sample})", otter, _ratios(otter, whole))
+        row(f"Otter, {size} (from {sample})", otter, ratios(otter, whole))
         agreement += [f"Otter {_agreement(root / 'out', scores)}"]
     else:
         say("otter-grader is not installed, so it is left out.")
     row("1 submission", one)
-    row("nbgrader, 1", first, _ratios(first, one))
+    row("nbgrader, 1", first, ratios(first, one))
 
     if extras:
         write_class(course, lab, draw_class(course, lab, size, repeated=True), root / "repeated")
         cost = ours("grade", lab, "repeated", "--out", "repeated-out", "--no-cache")
-        row(f"{size} with repeated answers", cost, f"nbgrader: {_ratios(nbgrader, cost)}")
+        row(f"{size} with repeated answers", cost, f"nbgrader: {ratios(nbgrader, cost)}")
         row("Fill the gradebook", ours("record", lab, "class", "--reports", "out"))
         row("Write the feedback", ours("feedback", lab))
         regrade("Regrade, nothing changed", "--out", "out")
@@ -108,19 +108,6 @@ def _bench(course: Course, lab: str, size: int, sample: int, extras: bool, large
         row(f"{10 * size} submissions", cost, f"{cost.wall / whole.wall:.1f} times the time of {size}")
     table([lab, "wall s", "CPU s", "peak GB", "against ours"], rows)
     say(f"Answers on which a peer agrees with us, right or not: {'; '.join(agreement)}.")
-
-
-def _extrapolated(first: Cost, rest: Cost, sample: int, size: float) -> Cost:
-    """Return the cost of `size` students, from that of the first of `sample` and that of all the others."""
-    # Both runs pay for one start and one student, so their difference is the cost of the further students.
-    scale = (size - 1) / (sample - 2)
-    wall = first.wall + (rest.wall - first.wall) * scale
-    cpu = first.cpu + (rest.cpu - first.cpu) * scale
-    return Cost(wall, cpu, rest.memory)
-
-
-def _ratios(theirs: Cost, ours: Cost) -> str:
-    return f"{theirs.wall / ours.wall:.1f} times the wall time, {theirs.cpu / ours.cpu:.1f} times the CPU"
 
 
 def _agreement(reports: Path, scores: Scores) -> str:

@@ -7,7 +7,7 @@ from nbgrader.api import Gradebook
 
 from autograder.commands.console import say, table
 from autograder.report import read_reports
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import cost_row, extrapolated, measure, ratios
 from benchmarks.readmission import LAB, NOTEBOOK, write_course, write_submissions
 
 
@@ -29,13 +29,10 @@ def bench_adopted(root: Path, size: int, sample: int) -> None:
             shutil.copytree(ours / "submitted" / student, theirs / "submitted" / student)
         costs.append(measure(theirs, "nbgrader", "autograde", LAB))  # it skips those already graded
     first, rest = costs
-    # Both commands pay for one start, so their difference is the cost of students alone.
-    wall = first.wall + (rest.wall - first.wall) / (sample - 2) * (size - 1)
-    cpu = first.cpu + (rest.cpu - first.cpu) / (sample - 2) * (size - 1)
-    ratios = f"{wall / whole.wall:.1f} times the wall time, {cpu / whole.cpu:.1f} times the CPU"
+    nbgrader = extrapolated(first, rest, sample, size)
     rows = [
-        _row(f"{size} submissions", whole, ""),
-        _row(f"nbgrader, {size} (from {sample})", Cost(wall, cpu, rest.memory), ratios),
+        cost_row(f"{size} submissions", whole),
+        cost_row(f"nbgrader, {size} (from {sample})", nbgrader, ratios(nbgrader, whole)),
     ]
     table([LAB, "wall s", "CPU s", "peak GB", "against ours"], rows)
 
@@ -47,7 +44,3 @@ def bench_adopted(root: Path, size: int, sample: int) -> None:
             for exercise in report.exercises
         ]
     say(f"Test cells to which nbgrader gives the same score as we do: {sum(same)} of {len(same)}.")
-
-
-def _row(work: str, cost: Cost, comparison: str) -> list[str]:
-    return [work, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.memory:.2f}", comparison]

@@ -65,3 +65,22 @@ def _proportional_size(process: psutil.Process) -> int:
     with contextlib.suppress(psutil.Error):
         return int(process.memory_full_info().pss)
     return 0
+
+
+def extrapolated(first: Cost, rest: Cost, sample: int, size: float) -> Cost:
+    """Return the cost of `size` students, from that of the first of `sample` and that of all the others."""
+    # Both runs pay for one start and one student, so their difference is the cost of the further students.
+    scale = (size - 1) / (sample - 2)
+    wall = first.wall + (rest.wall - first.wall) * scale
+    cpu = first.cpu + (rest.cpu - first.cpu) * scale
+    return Cost(wall, cpu, rest.memory)
+
+
+def ratios(theirs: Cost, ours: Cost) -> str:
+    """Say how many times our cost a peer's is."""
+    return f"{theirs.wall / ours.wall:.1f} times the wall time, {theirs.cpu / ours.cpu:.1f} times the CPU"
+
+
+def cost_row(work: str, cost: Cost, comparison: str = "") -> list[str]:
+    """Return a row of a benchmark's table."""
+    return [work, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.memory:.2f}", comparison]
