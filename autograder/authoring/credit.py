@@ -47,7 +47,7 @@ def audit_pairs(grader: Grader, audit: Audit, seed: int, count: int) -> None:
     answers |= {f"{first.name} and {second.name}": code for (first, second), code in pairs.items()}
     reports = _graded(grader, audit, answers, seed)
     for label, report in reports.items():
-        if report.score == report.max_score and any(check.outcome == "failed" for check in report.checks):
+        if report.score == report.max_score and _failed(report):
             audit.problems.append(f"{label} (seed {seed}): fails a check, but earns full marks")
     for first, second in pairs:
         label = f"{first.name} and {second.name}"

@@ -23,9 +23,8 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class People:
     standings: list[Standing]  # with their lateness, and no scores or holds yet
-    worksheet_times: dict[
-        str, datetime
-    ]  # by a standing's id: when Moodle last got work that may count for it
+    # By a standing's id: when Moodle last got work that may count for it.
+    worksheet_times: dict[str, datetime]
     warnings: list[str]
 
 

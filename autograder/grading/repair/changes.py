@@ -51,6 +51,12 @@ class Changes:
         gone = self._feeding({row for change in changes for row in change}) & self.switched(repair)
         return [row for row in self.rows if row in gone]
 
+    def operations(self, made: Iterable[Change]) -> tuple[Counter[str], Counter[str]]:
+        """Count the student's operations in the rows of these changes, and the right answer's."""
+        rows = self.switched(made)
+        ours = total(row.student.operations for row in rows if row.student)
+        return ours, total(row.right.operations for row in rows if row.right)
+
     def size(self, made: Iterable[Change]) -> int:
         """Return how many words these changes add and remove."""
         removed, added = difference(self.switched(made))

@@ -12,7 +12,7 @@ from autograder.grading.known import Known
 from autograder.grading.repair.changes import Changes
 from autograder.grading.repair.own_work import is_common, operations_of
 from autograder.grading.repair.search import Fault, has_blank
-from autograder.grading.repair.statements import plain, total
+from autograder.grading.repair.statements import plain
 from autograder.intake.syntax import parts_of
 
 
@@ -35,9 +35,7 @@ def without_parts_of_known(faults: Sequence[Fault], changes: Changes, known: Kno
 
 def _lacking(fault: Fault, changes: Changes) -> Counter[str]:
     """Return the operations that the repair of a fault adds, without the indexes and constants."""
-    rows = changes.switched(fault.changes)
-    ours = total(row.student.operations for row in rows if row.student)
-    theirs = total(row.right.operations for row in rows if row.right)
+    ours, theirs = changes.operations(fault.changes)
     return Counter({name: count for name, count in (theirs - ours).items() if not is_common(name)})
 
 

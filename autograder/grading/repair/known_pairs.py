@@ -48,17 +48,17 @@ def with_both(first: Wrong, second: Wrong) -> str | None:
 
 def _likely_pairs(fault: Fault, changes: Changes, known: Known) -> Iterator[tuple[tuple[Wrong, Wrong], str]]:
     """Yield the pairs whose edits add and remove the same operations as the fault, each with its code."""
-    rows = changes.switched(fault.changes)
-    ours = total(row.student.operations for row in rows if row.student)
-    theirs = total(row.right.operations for row in rows if row.right)
+    ours, theirs = changes.operations(fault.changes)
+    extra, lacking = ours - theirs, theirs - ours
     differences: dict[Wrong, tuple[Counter[str], Counter[str]]] = {}
     for wrong in known.wrong:
         base, edited = operations_in(wrong.base), operations_in(wrong.code)
-        if wrong.edits and edited - base <= ours - theirs and base - edited <= theirs - ours:
-            differences[wrong] = (edited - base, base - edited)
+        added, removed = edited - base, base - edited
+        if wrong.edits and added <= extra and removed <= lacking:
+            differences[wrong] = (added, removed)
     for first, second in itertools.combinations(differences, 2):
         added, removed = map(total, zip(differences[first], differences[second], strict=True))
-        if (added, removed) == (ours - theirs, theirs - ours) and (code := with_both(first, second)):
+        if (added, removed) == (extra, lacking) and (code := with_both(first, second)):
             yield (first, second), code
 
 

@@ -77,7 +77,7 @@ def live_operations(answer: Sequence[Definition], changes: Changes, made: Sequen
 
     Code that no input reaches does not count, even if the repair replaces the condition that shuts it off.
     """
-    supplied = total(row.right.operations for row in changes.switched(made) if row.right)
+    _, supplied = changes.operations(made)
     repaired = [node for node in parts_of(changes.source(made))[0].body or () if isinstance(node, Definition)]
     reachable = total(statement.operations for statement in _flattened(answer, into_definitions=True))
     return _live_in(answer) | ((_live_in(repaired) - supplied) & reachable)
@@ -93,7 +93,7 @@ def _is_unwritten(change: Change, made: Sequence[Change], changes: Changes) -> b
     if any(statement.is_blank for statement in written):
         return True
     ours = total(statement.operations for statement in written)
-    theirs = total(row.right.operations for row in changes.switched([change]) if row.right)
+    _, theirs = changes.operations([change])
     # Where the right statement is as plain as a placeholder, what the two share tells them apart.
     return all(map(is_common, ours)) and 2 * _weight(ours & theirs) < _weight(theirs)
 
