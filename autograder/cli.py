@@ -1,5 +1,6 @@
 """The command line. Each module of `commands` holds one group of commands."""
 
+import gc
 import io
 import sys
 
@@ -29,6 +30,7 @@ def skip_slow_imports() -> None:
 def main() -> None:
     """Run the command line. Exit with 2 for a fault of the call or the course, and 1 for the grader's."""
     skip_slow_imports()
+    gc.set_threshold(50_000)  # at the default of 700, collecting takes a tenth of the grader's own time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal's encoding may lack a student's name
     try:

@@ -1,7 +1,7 @@
 """Names a mistake, where an answer fails exactly as a known wrong answer does."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from autograder.errors import GraderError
 from autograder.grading.evidence import alike
@@ -41,8 +41,18 @@ class Diagnoser:
             self._run_suite(range(len(self._programs)))
 
     def _candidates(self, outcome: SuiteOutcome) -> list[int]:
-        matching = [index for index, seen in enumerate(self._seen) if _could_match(outcome, seen)]
-        return [index for index in matching if index not in self.broken]
+        """Return the known wrong answers whose checks, as far as they have run, end as in `outcome`."""
+        # A check that reached a blank says nothing of the code that is there.
+        telling = {check.id: check.evidence for check in outcome.checks if not check.reached_blank}
+        # If at least half of the checks pass, compare errors by type alone. Otherwise unrelated slips would
+        # match, since they raise the same types.
+        loose_errors = 2 * sum(check.passed for check in outcome.checks) >= len(telling)
+
+        def matches(seen: dict[str, CheckOutcome]) -> bool:
+            shared = (check for check in seen.values() if check.id in telling)
+            return all(alike(telling[check.id], check.evidence, loose_errors) for check in shared)
+
+        return [index for index, seen in enumerate(self._seen) if index not in self.broken and matches(seen)]
 
     def _run_check(self, indexes: Sequence[int], check: str) -> None:
         indexes = [index for index in indexes if check not in self._seen[index]]
@@ -62,14 +72,3 @@ class Diagnoser:
             except GraderError:
                 self.broken.add(index)
             self._finished.add(index)
-
-
-def _could_match(outcome: SuiteOutcome, known: Mapping[str, CheckOutcome]) -> bool:
-    """Say whether the checks in `known` end as they do in `outcome`, with the same evidence."""
-    # A check that reached a blank says nothing of the code that is there.
-    telling = [check for check in outcome.checks if not check.reached_blank]
-    # If at least half of the checks pass, compare errors by type alone. Otherwise unrelated slips would
-    # match, since they raise the same types.
-    loose_errors = 2 * sum(check.passed for check in telling) >= len(telling)
-    shared = [check for check in telling if check.id in known]
-    return all(alike(check.evidence, known[check.id].evidence, loose_errors) for check in shared)

@@ -66,12 +66,17 @@ def required() -> tuple[str, ...]:
     return layers
 
 
+def _mapped_bytes() -> int:
+    return psutil.Process().memory_info().vms
+
+
 class Confinement:
     """A policy's rules, compiled once. Every worker that is forked afterwards enters them."""
 
     def __init__(self, policy: Policy, scratch: Path) -> None:
         self._policy, self._scratch = policy, scratch
         self._rules = self._filter = None
+        self._mapped = _mapped_bytes()
         models = [file for folder in policy.models.values() for file in (folder, *folder.rglob("*"))]
         self._needed = [str(path) for path in (*libraries.first_files(), *models)]
         if LANDLOCK in policy.layers:
@@ -84,8 +89,9 @@ class Confinement:
             self._filter = seccomp.compile_filter(may_fork=policy.all_processes > 1)
 
     def furnish(self) -> None:
-        """Put a copy of the lab's files into the empty working folder, and make all of it the worker's."""
+        """Prepare for the next worker: give it a copy of the lab's files, in the empty working folder."""
         copy_files(self._policy.files, self._scratch)
+        self._mapped = _mapped_bytes()  # in the worker, measuring would copy hundreds of pages
         if SECOND_USER in self._policy.layers:
             for path in (self._scratch, *self._scratch.rglob("*")):
                 os.chown(path, NOBODY, NOBODY)
@@ -96,7 +102,7 @@ class Confinement:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if RLIMITS in policy.layers:
             # The parent's libraries already map gigabytes, so the limit is an allowance on top.
-            memory = psutil.Process().memory_info().vms + (policy.memory_mb << 20)
+            memory = self._mapped + (policy.memory_mb << 20)
             resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
             resource.setrlimit(resource.RLIMIT_FSIZE, (policy.file_mb << 20, policy.file_mb << 20))
             resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
