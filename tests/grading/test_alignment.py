@@ -7,8 +7,8 @@ import pytest
 from autograder.grading.repair.alignment import align
 from autograder.grading.repair.changes import Changes
 from autograder.grading.repair.own_work import live_operations
+from autograder.grading.repair.plain import join_steps, plain
 from autograder.grading.repair.splitting import single_slips
-from autograder.grading.repair.statements import plain
 
 RIGHT = """def f(xs):
     total = sum(xs)
@@ -114,3 +114,19 @@ def test_a_reused_name_does_not_overwrite_a_variable_that_is_still_needed():
 )
 def test_a_statement_comes_apart_into_its_slips(student, right, slips):
     assert single_slips(ast.parse(student).body[0], ast.parse(right).body[0]) == slips
+
+
+@pytest.mark.parametrize(
+    ("body", "joined"),
+    [
+        ("step = g(x); a, (b, _) = step", "a, (b, _) = g(x)"),
+        ("step = g(x); other = step; self.a = other", "self.a = g(x)"),
+        ("step = g(x); a = step; h(step)", None),
+        ("step = g(x); h(x); a = step", None),
+        ("total = g(x); a = total", None),
+    ],
+)
+def test_an_assignment_in_two_steps_is_joined_unless_its_variable_matters(body, joined):
+    function = ast.parse(f"def f(x): {body}")
+    join_steps(function, expected={"total"})
+    assert ast.dump(function) == ast.dump(ast.parse(f"def f(x): {joined or body}"))

@@ -1,6 +1,7 @@
 """Under the rule "mistakes", each mistake is located by repair, named and charged once."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -169,6 +170,38 @@ def test_own_names_temporaries_and_sound_rewrites_are_not_blamed(grade):
         return [0.0] * n
     return [(d - centre) / sd for d in doses]"""
     assert found(grade(code)) == [(None, [4], 2.5)]
+
+
+@pytest.mark.parametrize("extra", ["print(count)", "assert count > 0, 'no doses'"])
+def test_a_harmless_statement_costs_no_repair_run(grade, extra):
+    report = grade(edited(NO_ROOT, ("len(doses)", f"len(doses)\n    {extra}")))
+    assert (found(report), report.repair_runs) == ([("no-root", [6], 3)], 1)
+
+
+def test_a_statement_that_only_looks_harmless_is_blamed(grade):
+    report = grade(edited(FLIPPED, ("len(doses)", "len(doses)\n    assert len(set(doses)) > 1")))
+    assert [mistake.lines for mistake in report.mistakes] == [[3], [9]]
+
+
+@pytest.mark.parametrize("slips", [[NO_ROOT], [CUBES, FLIPPED], [("/ count", "// count")]])
+@pytest.mark.parametrize("name", ["count", "mean", "squares", "deviation"])
+def test_an_assignment_in_two_steps_changes_no_mistake(grade, name, slips):
+    code = edited(*slips)
+    in_steps = re.sub(rf"    {name} = (.*)", rf"    step = \1\n    {name} = step", code)
+    one, two = ([(mistake.id, mistake.cost) for mistake in grade(text).mistakes] for text in (code, in_steps))
+    assert one == two != []
+
+
+def test_a_mistake_in_the_first_of_two_steps_is_on_that_line(grade):
+    code = edited(
+        ("deviation = math.sqrt(sum(squares) / count)", "step = sum(squares) / count\n    deviation = step")
+    )
+    assert found(grade(code)) == [("no-root", [5], 3)]
+
+
+def test_a_step_that_the_solution_has_too_keeps_its_own_line(grade):
+    report = grade(edited(("math.sqrt(sum(squares) / count)", "squares")))
+    assert [(mistake.lines, mistake.missing) for mistake in report.mistakes] == [([5], False)]
 
 
 def test_one_mistake_in_two_spellings_has_one_group(grade):

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from autograder.grading.known import Known
 from autograder.grading.repair.changes import Changes
 from autograder.grading.repair.own_work import is_common, operations_of
+from autograder.grading.repair.plain import plain
 from autograder.grading.repair.search import Fault, has_blank
-from autograder.grading.repair.statements import plain
 from autograder.intake.syntax import parts_of
 
 

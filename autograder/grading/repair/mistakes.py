@@ -19,7 +19,7 @@ from autograder.grading.repair.known_pairs import as_known_pair
 from autograder.grading.repair.own_work import Work, live_operations, operations_of
 from autograder.grading.repair.reading import Code, read_code
 from autograder.grading.repair.runs import OutOfRuns, Runs
-from autograder.grading.repair.search import Fault, Separator, has_blank, smallest_repair
+from autograder.grading.repair.search import Fault, Separator, first_repair, has_blank, smallest_repair
 from autograder.grading.repair.statements import resemblance
 from autograder.grading.runner import Runner
 from autograder.program import Program
@@ -62,6 +62,7 @@ class Repairer:
         self._runner, self._seed, self._diagnoser, self._known = runner, seed, diagnoser, known
         self._exercises = exercises
         self._right = [(program, code) for program in right if (code := read_code(program, exercises))]
+        self._solution = self._right[0][1] if self._right else None
         self._starter, self._starter_program = read_code(starter, exercises), starter
         given = self._starter.definitions if self._starter else []
         self._work = Work(given, [code.definitions for _, code in self._right])
@@ -74,7 +75,7 @@ class Repairer:
         """Return the mistakes of a program that failed with this outcome."""
         whole = self._name(outcome)
         try:
-            code = read_code(program, self._exercises)
+            code = read_code(program, self._exercises, self._solution)
             if code is None:
                 # A wrong choice or number is no slip in a sound method, unless its author prices it so.
                 priced = whole and whole.cost and shows_values(outcome)
@@ -97,7 +98,7 @@ class Repairer:
                     faults = [
                         part for fault in faults for part in as_known_pair(fault, changes, self._known, runs)
                     ]
-                    repair = _Repair(code, changes, faults, by_solution=right is self._right[0][1])
+                    repair = _Repair(code, changes, faults, by_solution=right is self._solution)
                     if all(repair.place(fault).lines for fault in repair.faults):
                         return repair
                     found.append(repair)
@@ -109,7 +110,7 @@ class Repairer:
         """Yield the changes towards each of the nearest right answers, with `runs` made ready for it."""
         for changes, program, right in itertools.islice(self._aligned(code), _RIGHT_ANSWERS_TRIED):
             runs.borrow([step for step in program.steps if step is not right.home], program.imports)
-            if runs.passes(changes.source(changes.all)):
+            if first_repair(changes, runs):
                 yield changes, right
             else:  # the student's names may be the mistake, where the statement fixes them
                 yield Changes(align(code.definition, right.definition, adopt_names=False)), right

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from autograder.grading.repair.statements import Definition, describe, plain, total
+from autograder.grading.repair.plain import join_steps, plain
+from autograder.grading.repair.statements import Definition, describe, total
 from autograder.intake.syntax import parts_of, syntax_error_line
 from autograder.program import Program, Step
 
@@ -40,16 +41,19 @@ class Code:
         return total(describe(node).words for node in self.definitions)
 
 
-def read_code(program: Program, exercises: Collection[str]) -> Code | None:
+def read_code(program: Program, exercises: Collection[str], solution: Code | None = None) -> Code | None:
     """Return the answer's code, or None unless a `def` or `class` of a sensible size defines it.
 
-    The program of a lab that runs is a whole notebook, which takes too long to run many times.
+    The program of a lab that runs is a whole notebook, which takes too long to run many times. Given the
+    `solution`, an assignment that the answer makes in two steps is read as one.
     """
     homes = [step for step in program.steps if program.exercise in step.names]
     if program.runs or not homes or not (definition := _definition_in(homes[-1])):
         return None
     others = [step for step in program.steps if step.cell and not set(step.names) & set(exercises)]
     helpers = {helper: step.cell for step in others if (helper := _definition_in(step))}
+    if solution:
+        join_steps(definition, expected=solution.words)
     code = Code(homes[-1], definition, helpers)
     return code if sum(1 for top in code.definitions for _ in ast.walk(top)) <= _MOST_NODES else None
 

@@ -30,20 +30,43 @@ class Fault:
     tangled: bool = False  # its changes depend on each other, so some may replace sound statements
 
 
+def first_repair(changes: Changes, runs: Runs) -> list[Change] | None:
+    """Return the changes that seem to matter if the answer passes with them, or else all, or else None."""
+    likely = [change for change in changes.all if _seems_to_matter(change, changes)]
+    for made in filter(None, (likely, list(changes.all))):
+        if runs.passes(changes.source(made)):
+            return made
+    return None
+
+
+def _seems_to_matter(change: Change, changes: Changes) -> bool:
+    """Say whether a change does more than rename, regroup, or drop a statement such as a `print`."""
+    if all(row.student and not (row.right or row.student.writes or row.student.exits) for row in change):
+        return has_blank(change)
+    ours, theirs = changes.operations([change])
+    return ours != theirs or has_blank(change)
+
+
 def smallest_repair(changes: Changes, runs: Runs) -> list[Change] | None:
-    """Return changes with which the answer passes, or None. Makes all, then takes them back by halves."""
-    needed = list(changes.all)
+    """Return as few changes as make the answer pass, or None. Takes a first repair back by halves."""
+    needed = first_repair(changes, runs)
+    if needed is None:
+        return None
 
     def take_back(group: Sequence[Change]) -> None:
         rest = [change for change in needed if change not in group]
-        if rest and runs.passes(changes.source(rest)):
+        if rest and passes_with(rest):
             needed[:] = rest
         elif len(group) > 1:
             take_back(group[: len(group) // 2])
             take_back(group[len(group) // 2 :])
 
-    if not needed or not runs.passes(changes.source(needed)):
-        return None
+    def passes_with(rest: Sequence[Change]) -> bool:
+        # If one of a few changes is needed, `Separator` will ask for every check of this same program.
+        is_asked_again = len(rest) + 1 == len(needed) <= _MOST_PARTS
+        source = changes.source(rest)
+        return runs.outcome(source).passed if is_asked_again else runs.passes(source)
+
     take_back([change for change in needed if not has_blank(change)])
     return needed
 

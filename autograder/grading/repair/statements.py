@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import TypeVar
 Node = TypeVar("Node", bound=ast.AST)
 Compound = ast.If | ast.For | ast.While | ast.With | ast.FunctionDef | ast.ClassDef
 Definition = ast.FunctionDef | ast.ClassDef
-_EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+EXITS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _BLANK_NAME = "__blank__"
 # Syntax that is an operation by itself. A comprehension counts as the loop that it is.
 _SYNTAX: dict[type, str] = {
@@ -54,8 +55,12 @@ class Statement:
         return self.operations | Counter(self.reads)
 
 
+@functools.lru_cache(maxsize=2048)  # an answer is laid beside many right answers
 def describe(node: ast.stmt) -> Statement:
-    """Return what a statement reads, writes and does, with all the statements under it."""
+    """Return what a statement reads, writes and does, with all the statements under it.
+
+    The result is remembered, so change a tree only before it is described, or change a copy.
+    """
     reads: set[str] = set()
     writes: set[str] = set()
     private: set[str | None] = set()  # to a comprehension or a lambda
@@ -115,48 +120,18 @@ def variable(node: ast.AST) -> str | None:
     return None
 
 
-def plain(node: Node) -> Node:
-    """Strip a tree of what does nothing or never runs, and unindent each `else` that follows an exit."""
-    for part in ast.walk(node):
-        if isinstance(part, ast.FunctionDef):
-            part.returns = None
-        if isinstance(part, ast.arg):
-            part.annotation = None
-        for field in ("body", "orelse"):
-            if isinstance(block := getattr(part, field, None), list) and block:
-                setattr(part, field, list(_plain_block(block)) or [ast.copy_location(ast.Pass(), block[0])])
-    return node
-
-
 def total(bags: Iterable[Counter[str]]) -> Counter[str]:
     """Add up bags of words."""
-    return sum(bags, Counter())
+    words: Counter[str] = Counter()
+    for bag in bags:
+        words.update(bag)
+    return words
 
 
 def resemblance(first: Counter[str], second: Counter[str]) -> float:
     """Return the share of two bags of words that they have in common, from 0 to 1."""
     size = first.total() + second.total()
     return 2 * (first & second).total() / size if size else 1
-
-
-def _plain_block(block: list[ast.stmt]) -> Iterator[ast.stmt]:
-    for node in block:
-        match node:
-            case ast.Pass() | ast.Expr(value=ast.Constant()):
-                pass
-            case ast.If(test=ast.Constant(value=holds)):
-                yield from _plain_block(node.body if holds else node.orelse)
-            case ast.While(test=ast.Constant(value=holds)) if not holds:
-                yield from _plain_block(node.orelse)
-            case ast.Return() | ast.Raise() | ast.Break() | ast.Continue():
-                yield node
-                return
-            case ast.If(body=[*_, last], orelse=otherwise) if otherwise and isinstance(last, _EXITS):
-                node.orelse, node.end_lineno = [], last.end_lineno
-                yield node
-                yield from _plain_block(otherwise)
-            case _:
-                yield node
 
 
 def _parts_of_header(bare: Compound) -> list[ast.AST]:
@@ -177,7 +152,7 @@ def _changed_in_place(node: ast.AST) -> str | None:
     return None if variable(target) in ("self", "super", _BLANK_NAME) else variable(target)
 
 
-def _exits(node: ast.AST, exits: tuple[type, ...] = _EXITS) -> bool:
+def _exits(node: ast.AST, exits: tuple[type, ...] = EXITS) -> bool:
     if isinstance(node, Definition):
         return False
     inner = (ast.Return, ast.Raise) if isinstance(node, ast.For | ast.While) else exits
