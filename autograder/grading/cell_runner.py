@@ -20,7 +20,7 @@ class CellRunner:
     def __init__(self, setup: Setup, jobs: int = 1) -> None:
         self._setup, self._threads = setup, ThreadPoolExecutor(jobs)
         self._lock = threading.Lock()
-        self._parent: WarmParent | None = None
+        self._parent = WarmParent(setup)
         self._spawners: dict[int, socket.socket] = {}  # one for each thread
         self._closed = False
 
@@ -44,8 +44,7 @@ class CellRunner:
         self._threads.shutdown(cancel_futures=True)
         for spawner in self._spawners.values():
             spawner.close()
-        if self._parent:
-            self._parent.close()
+        self._parent.close()
 
     def _run(self, program: Program) -> list[StepOutcome]:
         with suppress(ProcessLost):  # as when memory was short for a moment
@@ -64,17 +63,13 @@ class CellRunner:
             with self._lock:
                 if spawner := self._spawners.pop(threading.get_ident(), None):
                     spawner.close()
-                cause = self._parent.last_error() if self._parent else ""
+                cause = self._parent.last_error()
             raise type(error)(f"{error} {cause}".strip()) from error
 
     def _spawner(self) -> socket.socket:
         with self._lock:
             if self._closed:
                 raise GraderError("Grading was interrupted.")
-            if self._parent and self._parent.killed:
-                self._parent.close()
-                self._parent = None
-            self._parent = self._parent or WarmParent(self._setup)
             if threading.get_ident() not in self._spawners:
                 self._spawners[threading.get_ident()] = self._parent.new_spawner()
             return self._spawners[threading.get_ident()]

@@ -76,7 +76,7 @@ class Runner:
         self._suites, self._setup, self._cache = suites, setup, cache
         self._threads = ThreadPoolExecutor(jobs)
         self._lock = threading.Lock()
-        self._parent: WarmParent | None = None
+        self._parent = WarmParent(setup)
         self._processes: dict[int, _SuiteProcess] = {}  # one for each thread
         self._closed = False
         self._passes: dict[tuple[bytes, int], SuiteOutcome] = {}  # by `code_digest` and seed
@@ -139,8 +139,7 @@ class Runner:
         self._threads.shutdown(cancel_futures=True)
         for process in self._processes.values():
             process.close()
-        if self._parent:
-            self._parent.close()
+        self._parent.close()
         if self._cache:
             self._cache.close()
 
@@ -175,7 +174,7 @@ class Runner:
             try:
                 return self._run_once(programs, seed, selection)
             except ProcessLost:
-                if self._closed or (self._parent and self._parent.failed):
+                if self._closed or self._parent.failed:
                     raise
                 time.sleep(pause)
         return self._run_once(programs, seed, selection)
@@ -189,7 +188,6 @@ class Runner:
             with self._lock:
                 if not self._closed:
                     self._processes.pop(threading.get_ident()).close()
-                assert self._parent
                 cause = self._parent.last_error()
             raise type(error)(f"{error} {cause}".strip()) from error
 
@@ -197,10 +195,6 @@ class Runner:
         with self._lock:
             if self._closed:
                 raise GraderError("Grading was interrupted.")
-            if self._parent and self._parent.killed:
-                self._parent.close()
-                self._parent = None
-            self._parent = self._parent or WarmParent(self._setup)
             if threading.get_ident() not in self._processes:
                 self._processes[threading.get_ident()] = _SuiteProcess(
                     self._parent, self._suites, self._setup

@@ -60,9 +60,53 @@ def environment() -> dict[str, str]:
 
 
 class WarmParent:
-    """Starts the warm parent's process, which `parent.py` describes."""
+    """The warm parent's process, which `parent.py` describes.
+
+    It starts when the first spawner is asked for, and again if a signal has ended it.
+    """
 
     def __init__(self, setup: parent.Setup) -> None:
+        self._setup = setup
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def new_spawner(self) -> socket.socket:
+        """Ask for a new spawner, and return a socket to it. Does not wait for the parent to be warm."""
+        if self._status() < 0:
+            self.close()
+        if self._process is None:
+            self._start()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            try:
+                socket.send_fds(self._control, [b"+"], [theirs.fileno()])
+            except OSError as error:
+                ours.close()
+                raise ProcessLost(f"The warm parent has stopped. {self.last_error()}") from error
+        return ours
+
+    @property
+    def failed(self) -> bool:
+        """Whether an error ended it, as one in the lab's given code or props does."""
+        return self._status() > 0
+
+    def last_error(self) -> str:
+        """Return the last line of the last traceback that the parent or a spawner printed, if any."""
+        log = os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace") if self._process else ""
+        return log.strip().splitlines()[-1] if "Traceback" in log else ""
+
+    def close(self) -> None:
+        """End the parent, and wait for it. Close the socket of every spawner first."""
+        if self._process:
+            self._control.close()
+            self._process.wait()
+            self._process = None
+            self._log.close()
+
+    def _status(self) -> int:
+        """Return the exit status, which is negative after a signal, or 0 unless the process has ended."""
+        return (self._process and self._process.poll()) or 0
+
+    def _start(self) -> None:
         self._control, theirs = socket.socketpair()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `close`)
         with theirs:
@@ -77,39 +121,7 @@ class WarmParent:
                 start_new_session=True,  # it must outlive a killed grader, to clean up
             )
         with Connection(os.dup(self._control.fileno())) as connection:
-            connection.send(setup)
-
-    def new_spawner(self) -> socket.socket:
-        """Ask for a new spawner, and return a socket to it. Does not wait for the parent to be warm."""
-        ours, theirs = socket.socketpair()
-        with theirs:
-            try:
-                socket.send_fds(self._control, [b"+"], [theirs.fileno()])
-            except OSError as error:
-                ours.close()
-                raise ProcessLost(f"The warm parent has stopped. {self.last_error()}") from error
-        return ours
-
-    @property
-    def killed(self) -> bool:
-        """Whether a signal ended it, so that a new one may do better."""
-        return (self._process.poll() or 0) < 0
-
-    @property
-    def failed(self) -> bool:
-        """Whether an error ended it, as one in the lab's given code or props does."""
-        return (self._process.poll() or 0) > 0
-
-    def last_error(self) -> str:
-        """Return the last line of the last traceback that the parent or a spawner printed, if any."""
-        log = os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace")
-        return log.strip().splitlines()[-1] if "Traceback" in log else ""
-
-    def close(self) -> None:
-        """End the parent, and wait for it. Close the socket of every spawner first."""
-        self._control.close()
-        self._process.wait()
-        self._log.close()
+            connection.send(self._setup)
 
 
 def can_fork() -> bool:
