@@ -90,6 +90,7 @@ def describe(node: ast.stmt) -> Statement:
     )
 
 
+@functools.lru_cache(maxsize=1024)
 def header(node: Compound) -> Statement:
     """Return the first line of a compound statement, with `pass` for its body."""
     bare = copy.copy(node)
