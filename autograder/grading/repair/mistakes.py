@@ -92,28 +92,30 @@ class Repairer:
         """Try the nearest right answers in turn, until one gives a repair whose every place is sure."""
         found = []
         try:
-            for changes, right in self._nearest(code, runs):
-                if made := smallest_repair(changes, runs):
-                    faults = Separator(changes, made, runs, outcome, self._name).faults()
-                    faults = [
-                        part for fault in faults for part in as_known_pair(fault, changes, self._known, runs)
-                    ]
-                    repair = _Repair(code, changes, faults, by_solution=right is self._solution)
-                    if all(repair.place(fault).lines for fault in repair.faults):
-                        return repair
-                    found.append(repair)
+            for changes, first, right in self._first_repairs(code, runs):
+                made = smallest_repair(changes, first, runs)
+                faults = Separator(changes, made, runs, outcome, self._name).faults()
+                faults = [
+                    part for fault in faults for part in as_known_pair(fault, changes, self._known, runs)
+                ]
+                repair = _Repair(code, changes, faults, by_solution=right is self._solution)
+                if all(repair.place(fault).lines for fault in repair.faults):
+                    return repair
+                found.append(repair)
         except OutOfRuns:
             pass
         return min(found, key=lambda repair: repair.changes.size(repair.made), default=None)
 
-    def _nearest(self, code: Code, runs: Runs) -> Iterator[tuple[Changes, Code]]:
-        """Yield the changes towards each of the nearest right answers, with `runs` made ready for it."""
+    def _first_repairs(self, code: Code, runs: Runs) -> Iterator[tuple[Changes, list[Change], Code]]:
+        """Yield a first repair by each near right answer that gives one, with `runs` made ready for it."""
         for changes, program, right in itertools.islice(self._aligned(code), _RIGHT_ANSWERS_TRIED):
             runs.borrow([step for step in program.steps if step is not right.home], program.imports)
-            if first_repair(changes, runs):
-                yield changes, right
+            if first := first_repair(changes, runs):
+                yield changes, first, right
             else:  # the student's names may be the mistake, where the statement fixes them
-                yield Changes(align(code.definition, right.definition, adopt_names=False)), right
+                renamed = Changes(align(code.definition, right.definition, adopt_names=False))
+                if first := first_repair(renamed, runs):
+                    yield renamed, first, right
 
     def _aligned(self, code: Code) -> Iterator[tuple[Changes, Program, Code]]:
         """Yield the changes towards each right answer, the smallest first."""

@@ -41,17 +41,17 @@ def first_repair(changes: Changes, runs: Runs) -> list[Change] | None:
 
 def _seems_to_matter(change: Change, changes: Changes) -> bool:
     """Say whether a change does more than rename, regroup, or drop a statement such as a `print`."""
+    if has_blank(change):
+        return True
     if all(row.student and not (row.right or row.student.writes or row.student.exits) for row in change):
-        return has_blank(change)
+        return False
     ours, theirs = changes.operations([change])
-    return ours != theirs or has_blank(change)
+    return ours != theirs
 
 
-def smallest_repair(changes: Changes, runs: Runs) -> list[Change] | None:
-    """Return as few changes as make the answer pass, or None. Takes a first repair back by halves."""
-    needed = first_repair(changes, runs)
-    if needed is None:
-        return None
+def smallest_repair(changes: Changes, first: Sequence[Change], runs: Runs) -> list[Change]:
+    """Return the changes of a first repair that the answer needs. Takes the others back by halves."""
+    needed = list(first)
 
     def take_back(group: Sequence[Change]) -> None:
         rest = [change for change in needed if change not in group]
